@@ -1,0 +1,138 @@
+"""What several dialects share: steps, strided entries with their five flags, and ranges with axes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sliceconv.errors import Inexpressible, InvalidSlice
+from sliceconv.slices.axes import full_rank, in_order, on_axes
+from sliceconv.slices.index import (
+    FULL,
+    MAX64,
+    MIN64,
+    Entry,
+    Index,
+    Length,
+    NewAxis,
+    Pick,
+    Range,
+    Rest,
+    Runtime,
+    Scalar,
+)
+from sliceconv.slices.rules import for_clamping_rule
+from sliceconv.slices.shapes import Shape, rank_of
+
+Params = Mapping[str, Any]
+
+MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
+
+
+@dataclass(frozen=True)
+class Step:
+    """One op of a dialect, with its fields under the dialect's own names."""
+
+    op: str
+    params: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Strided:
+    """One entry of a StridedSlice, with its bit of each mask. A set bit means "ignore this bound"."""
+
+    begin: Scalar = 0
+    end: Scalar = 0
+    stride: Scalar = 1
+    begin_mask: bool = False
+    end_mask: bool = False
+    ellipsis_mask: bool = False
+    new_axis_mask: bool = False
+    shrink_axis_mask: bool = False
+
+    def entry(self, clamps: bool) -> Entry:
+        if self.ellipsis_mask:
+            return Rest()
+        if self.new_axis_mask:
+            return NewAxis()
+        if self.shrink_axis_mask:
+            return Pick(self.begin)
+        return Range(None if self.begin_mask else self.begin, None if self.end_mask else self.end, self.stride, clamps)
+
+    @staticmethod
+    def of(entry: Entry) -> "Strided":
+        if isinstance(entry, Rest):
+            return Strided(ellipsis_mask=True)
+        if isinstance(entry, NewAxis):
+            return Strided(new_axis_mask=True)
+        if isinstance(entry, Pick):
+            end = entry.index + 1 if isinstance(entry.index, int) else entry.index
+            return Strided(begin=entry.index, end=end, shrink_axis_mask=True)
+        return Strided(
+            begin=entry.start or 0,
+            end=_plain_stop(entry) or 0,
+            stride=entry.step,
+            begin_mask=entry.start is None,
+            end_mask=entry.stop is None,
+        )
+
+
+def same_length(**lists: Sequence[Scalar] | None) -> int:
+    """The length that all given lists must share."""
+    lengths = {name: len(values) for name, values in lists.items() if values is not None}
+    if len(set(lengths.values())) > 1:
+        raise InvalidSlice("lengths differ: " + ", ".join(f"{name} has {count}" for name, count in lengths.items()))
+    return next(iter(lengths.values()))
+
+
+def decode_ranges(
+    starts: Sequence[Scalar],
+    stops: Sequence[Scalar | None],
+    steps: Sequence[Scalar] | None,
+    axes: Sequence[Scalar] | None,
+    shape: Shape,
+) -> Index:
+    """ONNX's and OpenVINO's Slice: clamping ranges on the given axes, by default the leading ones."""
+    steps = [1] * len(starts) if steps is None else steps
+    ranges = [Range(*bounds, clamps=True) for bounds in zip(starts, stops, steps, strict=True)]
+    return on_axes(ranges, range(len(ranges)) if axes is None else axes, rank_of(shape))
+
+
+def encode_ranges(index: Index, shape: Shape, names: tuple[str, str, str]) -> list[Step]:
+    """Slice, Squeeze and Unsqueeze under the clamping rule. `names` are the fields of start, stop and step."""
+    index = in_order(index, None) if shape is None else full_rank(index, len(shape))
+    steps = []
+    for part in for_clamping_rule(index, shape):
+        cuts = [
+            (*_explicit_bounds(entry), axis)
+            for entry, axis in part.with_axes()
+            if isinstance(entry, Range | Pick) and entry != FULL
+        ]
+        if cuts:
+            steps.append(Step("Slice", dict(zip((*names, "axes"), map(list, zip(*cuts, strict=True)), strict=True))))
+    if picked := [axis for entry, axis in index.with_axes() if isinstance(entry, Pick)]:
+        steps.append(Step("Squeeze", {"axes": picked}))
+    if new := [axis for at, axis in index.result_axes().items() if isinstance(index.entries[at], NewAxis)]:
+        steps.append(Step("Unsqueeze", {"axes": new}))
+    if not steps and rank_of(shape) != 0:
+        steps.append(Step("Slice", dict(zip((*names, "axes"), ([0], [MAX64], [1], [0]), strict=True))))
+    return steps
+
+
+def _explicit_bounds(entry: Range | Pick) -> tuple[Scalar, Scalar, Scalar]:
+    if isinstance(entry, Pick):
+        if isinstance(entry.index, Runtime):
+            raise Inexpressible("its index comes at run time, so the stop after it must be computed there")
+        return entry.index, entry.index + 1 or MAX64, 1
+    start, stop = entry.start, _plain_stop(entry)
+    if isinstance(entry.step, int):
+        first, last = (0, MAX64) if entry.step > 0 else (-1, MIN64)
+        return first if start is None else start, last if stop is None else stop, entry.step
+    if start is None or stop is None:
+        raise Inexpressible("its step comes at run time, so its open bounds must be computed there")
+    return start, stop, entry.step
+
+
+def _plain_stop(entry: Range) -> Scalar | None:
+    if isinstance(entry.stop, Length):
+        raise Inexpressible("its end is begin + size, which must be computed at run time")
+    return entry.stop

@@ -1,0 +1,93 @@
+"""Dims that may be named, ranged or unknown, and the shape of a slice's result."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sliceconv.errors import InvalidSlice
+from sliceconv.slices.axes import full_rank
+from sliceconv.slices.index import Entry, Index, Length, NewAxis, Pick, Range, Runtime
+
+SIZE_LIMIT = 10**9
+"""Where a model states no size, comparisons hold for sizes below this. Exporters spell an open end with it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A dim between `low` and `high`, both included. No `high` is no upper bound."""
+
+    low: int
+    high: int | None
+
+    def __str__(self) -> str:
+        return f"{self.low}..{'' if self.high is None else self.high}"
+
+
+Dim = int | str | Span | None
+Shape = Sequence[Dim] | None
+"""None is an unknown rank."""
+
+
+def sizes(dim: Dim) -> range:
+    """The sizes that `dim` allows."""
+    if isinstance(dim, int):
+        return range(dim, dim + 1)
+    if isinstance(dim, Span):
+        return range(dim.low, max(SIZE_LIMIT, dim.low + 1) if dim.high is None else dim.high + 1)
+    return range(SIZE_LIMIT)
+
+
+def rank_of(shape: Shape) -> int | None:
+    return None if shape is None else len(shape)
+
+
+def with_dims(index: Index, shape: Shape) -> Iterator[tuple[Entry, Dim]]:
+    """Each entry of an ordered index with the dim that it takes, or None."""
+    if shape is not None and index.taken > len(shape):
+        raise InvalidSlice(f"it indexes {index.taken} axes of a tensor of rank {len(shape)}")
+    for entry, axis in index.with_axes():
+        yield entry, None if shape is None or axis is None else shape[axis]
+
+
+def output_shape(index: Index, shape: Shape) -> tuple[Dim, ...] | None:
+    """The result's shape. A name survives where its axis keeps its length. Raises if the slice cannot fit."""
+    if shape is None:
+        return None
+    if any(isinstance(axis, Runtime) for axis in index.axes or ()):
+        return (None,) * len(shape)
+    result: list[Dim] = []
+    for entry, dim in with_dims(full_rank(index, len(shape)), shape):
+        if isinstance(entry, NewAxis):
+            result.append(1)
+        elif isinstance(entry, Range):
+            result.append(_length(entry, dim))
+        elif isinstance(entry, Pick) and isinstance(entry.index, int) and isinstance(dim, int | Span):
+            largest = sizes(dim)[-1]
+            if not -largest <= entry.index < largest:
+                raise InvalidSlice(f"index {entry.index} is outside an axis of size {dim}")
+    return tuple(result)
+
+
+def _length(entry: Range, dim: Dim) -> Dim:
+    if isinstance(entry.stop, Length) and isinstance(entry.stop.size, int):
+        return entry.stop.size
+    if (bounds := entry.static()) is None:
+        return 0 if dim == 0 else None
+    if isinstance(dim, int):
+        return len(entry.select(dim))
+    allowed = sizes(dim)
+    if len(entry.select(allowed[-1])) == allowed[-1]:
+        return dim
+    # The length only rises or falls between the sizes at which a bound meets an end of the axis.
+    turns = [abs(bound) + nudge for bound in bounds[:2] if bound is not None for nudge in (-1, 0, 1)]
+    lengths = [len(entry.select(size)) for size in (allowed[0], allowed[-1], *turns) if size in allowed]
+    low, high = min(lengths), max(lengths)
+    if low == high:
+        return low
+    if not isinstance(dim, Span):
+        return None
+    still_growing = dim.high is None and len(entry.select(2 * allowed[-1])) > high
+    return Span(low, None if still_growing else high)
+
+
+def shape_text(shape: Shape) -> str:
+    return "[...]" if shape is None else f"[{','.join('?' if dim is None else str(dim) for dim in shape)}]"
