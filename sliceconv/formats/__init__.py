@@ -1,0 +1,1 @@
+"""Containers: load a file, find its slices, patch them, save it. No op rules live here."""

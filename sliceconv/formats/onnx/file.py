@@ -1,0 +1,150 @@
+"""Load and save an ONNX file, with its weights inside or as external data."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_helper
+
+from sliceconv import limits
+from sliceconv.errors import SliceconvError, about
+from sliceconv.formats import wire
+from sliceconv.formats.mapped import map_file, release
+
+_ALIGNMENT = 4096  # lets a runtime map each tensor
+_PLAIN_TYPES = {*range(TensorProto.FLOAT, TensorProto.BFLOAT16 + 1)} - {TensorProto.STRING}
+
+
+@dataclass
+class OnnxFile:
+    model: ModelProto
+    blobs: wire.Blobs
+    folder: Path = Path()
+    """Where external data lies."""
+    _mapped: dict[Path, memoryview] = field(default_factory=dict)
+
+    def array(self, tensor: TensorProto) -> NDArray[Any]:
+        """A tensor's values, as a view of the file where they lie there plainly."""
+        with about(f"tensor {tensor.name!r}"):
+            try:
+                if tensor.data_location != TensorProto.EXTERNAL and not tensor.HasField("raw_data"):
+                    return numpy_helper.to_array(tensor)
+                content = self._content(tensor)
+                if tensor.data_type not in _PLAIN_TYPES:
+                    whole = TensorProto(dims=tensor.dims, data_type=tensor.data_type, raw_data=bytes(content))
+                    return numpy_helper.to_array(whole)
+                dtype = helper.tensor_dtype_to_np_dtype(tensor.data_type)
+                return np.frombuffer(content, dtype).reshape(tuple(tensor.dims))
+            except (KeyError, TypeError, ValueError) as error:
+                raise SliceconvError(f"its data does not fit its type and shape ({error})") from error
+
+    def data_files(self) -> list[Path]:
+        """The files of external data that the model names."""
+        external = (tensor for tensor in tensors(self.model) if tensor.data_location == TensorProto.EXTERNAL)
+        return list(dict.fromkeys(map(self._data_file, external)))
+
+    def save(self, path: Path) -> None:
+        """Write the model. Weights go to `<name>.data` if they were external, or if the file would pass 2 GB."""
+        encoded = wire.Encoded(self.model, self.blobs)
+        if encoded.size > wire.MAX_MESSAGE_BYTES or self.data_files():
+            self._move_weights_to(path.with_name(f"{path.name}.data"))
+            encoded = wire.Encoded(self.model, self.blobs)
+        with path.open("wb") as file:
+            encoded.write(file)
+
+    def _move_weights_to(self, path: Path) -> None:
+        with path.open("wb") as file:
+            for tensor in tensors(self.model):
+                content = self._content(tensor)
+                if len(content) < wire.LARGE and tensor.data_location != TensorProto.EXTERNAL:
+                    continue
+                file.write(bytes(-file.tell() % _ALIGNMENT))
+                tensor.ClearField("raw_data")
+                tensor.ClearField("external_data")
+                tensor.data_location = TensorProto.EXTERNAL
+                for key, value in {"location": path.name, "offset": file.tell(), "length": len(content)}.items():
+                    tensor.external_data.add(key=key, value=str(value))
+                file.write(content)
+                release(content)
+
+    def _content(self, tensor: TensorProto) -> Any:
+        if tensor.data_location != TensorProto.EXTERNAL:
+            return self.blobs.content(tensor.raw_data)
+        path = self._data_file(tensor)
+        if path not in self._mapped:
+            if not path.is_file():
+                raise SliceconvError(f"its weights are missing: there is no {path}. Copy it beside the model")
+            self._mapped[path] = map_file(path)
+        data, place = self._mapped[path], {entry.key: entry.value for entry in tensor.external_data}
+        if not all(place.get(key, "0").isdecimal() for key in ("offset", "length")):
+            raise SliceconvError("the offset or length of its external data is no number")
+        start = int(place.get("offset", 0))
+        if "length" in place:
+            end = start + int(place["length"])
+        elif tensor.data_type in _PLAIN_TYPES:
+            end = start + math.prod(tensor.dims) * helper.tensor_dtype_to_np_dtype(tensor.data_type).itemsize
+        else:
+            end = max(start, len(data))
+        if end > len(data):
+            raise SliceconvError(f"{path} is cut short: it has {len(data):,} bytes, and {end:,} are needed")
+        return data[start:end]
+
+    def _data_file(self, tensor: TensorProto) -> Path:
+        location = next((entry.value for entry in tensor.external_data if entry.key == "location"), "")
+        if not isinstance(location, str) or "\0" in location:
+            raise SliceconvError(f"external data at {location!r} is no file name")
+        path = self.folder / location
+        if not path.resolve().is_relative_to(self.folder.resolve()):
+            raise SliceconvError(f"external data at {location!r} lies outside the model's folder. Copy it inside")
+        return path
+
+
+def load(path: Path) -> OnnxFile:
+    model = ModelProto()
+    blobs = wire.load(path, model)
+    if not model.HasField("graph") or not model.graph.output:
+        raise SliceconvError("it holds no ONNX graph with outputs. Export it again")
+    if not model.opset_import and model.ir_version >= 3:
+        raise SliceconvError("it names no opset, so it is probably cut short. Copy or export it again")
+    limits.check_nodes(sum(len(graph.node) for graph in graphs(model)))
+    return OnnxFile(model, blobs, path.parent)
+
+
+def subgraphs(node: NodeProto) -> Iterator[GraphProto]:
+    for attribute in node.attribute:
+        if attribute.type == AttributeProto.GRAPH:
+            yield attribute.g
+        elif attribute.type == AttributeProto.GRAPHS:
+            yield from attribute.graphs
+
+
+def graphs(model: ModelProto) -> Iterator[Any]:
+    """The main graph, the functions, and every body inside them."""
+
+    def walk(found: Iterable[Any], depth: int) -> Iterator[Any]:
+        for graph in found:
+            limits.check_nesting(depth)
+            yield graph
+            yield from walk((body for node in graph.node for body in subgraphs(node)), depth + 1)
+
+    return walk([model.graph, *model.functions], 0)
+
+
+def tensors(model: ModelProto) -> Iterator[TensorProto]:
+    for graph in graphs(model):
+        yield from getattr(graph, "initializer", ())
+        sparse = list(getattr(graph, "sparse_initializer", ()))
+        for node in graph.node:
+            for attribute in node.attribute:
+                if attribute.type == AttributeProto.TENSOR:
+                    yield attribute.t
+                elif attribute.type == AttributeProto.TENSORS:
+                    yield from attribute.tensors
+                elif attribute.type == AttributeProto.SPARSE_TENSOR:
+                    sparse.append(attribute.sparse_tensor)
+        for tensor in sparse:
+            yield from (tensor.values, tensor.indices)

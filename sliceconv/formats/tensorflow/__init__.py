@@ -1,0 +1,1 @@
+"""TensorFlow's containers: GraphDef, SavedModel and checkpoint."""

@@ -1,0 +1,70 @@
+"""Load and save a GraphDef or a SavedModel's graph, as binary or text."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from google.protobuf import text_format
+from google.protobuf.message import Message
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+
+from sliceconv import limits
+from sliceconv.errors import SliceconvError
+from sliceconv.formats import wire
+from sliceconv.formats.detect import SAVED_MODEL_FILES, Source
+from sliceconv.formats.tensorflow.messages import SavedModel
+
+
+@dataclass
+class TensorFlowFile:
+    message: Any
+    """A GraphDef or a SavedModel."""
+    blobs: wire.Blobs
+
+    def graphs(self) -> list[Any]:
+        return [self.message] if isinstance(self.message, GraphDef) else [m.graph_def for m in self.message.meta_graphs]
+
+    def save(self, path: Path) -> None:
+        """Write the message to one file, as text if that ends in .pbtxt."""
+        encoded = wire.Encoded(self.message, self.blobs)
+        if encoded.size > wire.MAX_MESSAGE_BYTES:
+            raise SliceconvError(
+                f"the graph takes {encoded.size:,} bytes, and a GraphDef holds at most 2 GB. Use --to saved-model"
+            )
+        with path.open("wb") as file:
+            encoded.write(file)
+        if path.suffix.lower() == ".pbtxt":
+            whole = type(self.message).FromString(path.read_bytes())
+            path.write_text(text_format.MessageToString(whole), encoding="utf-8", newline="\n")
+
+
+def graph_path(source: Source) -> Path:
+    """The file that holds the graph."""
+    if source.format == "tf":
+        return source.path
+    return next(path for name in SAVED_MODEL_FILES if (path := source.path / name).is_file())
+
+
+def load(source: Source) -> TensorFlowFile:
+    path, message = graph_path(source), GraphDef() if source.format == "tf" else SavedModel()
+    if path.suffix.lower() == ".pbtxt":
+        _parse_text(path, message)
+        file = TensorFlowFile(message, wire.Blobs())
+    else:
+        file = TensorFlowFile(message, wire.load(path, message))
+    graphs = file.graphs()
+    if not any(graph.node for graph in graphs):
+        raise SliceconvError("it holds no TensorFlow graph. Export it again")
+    limits.check_nodes(sum(len(g.node) + sum(len(f.node_def) for f in g.library.function) for g in graphs))
+    return file
+
+
+def _parse_text(path: Path, message: Message) -> None:
+    try:
+        text_format.Parse(path.read_text(encoding="utf-8-sig"), message)
+    except UnicodeError as error:
+        raise SliceconvError("it is not UTF-8 text. Save it as UTF-8, or name a binary graph .pb") from error
+    except text_format.ParseError as error:
+        raise SliceconvError(f"it is no {message.DESCRIPTOR.name} in text form: {str(error)[:200]}") from error
+    except RecursionError as error:
+        raise SliceconvError("its messages are nested too deep") from error
