@@ -1,0 +1,42 @@
+"""The command line: one thin module a command."""
+
+import importlib
+import sys
+from typing import Any
+
+import click
+
+from sliceconv.cli.terminal import error
+from sliceconv.errors import SliceconvError
+from sliceconv.version import __version__
+
+# Each is a module here with a `command`. It imports its operation when it runs, so that --help stays quick.
+COMMANDS = ("convert", "verify", "batch", "inspect", "diff", "normalize", "translate", "ops")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return importlib.import_module(f"sliceconv.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SliceconvError as refusal:
+            error(str(refusal))
+            sys.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="sliceconv")
+def cli() -> None:
+    """Convert models between TensorFlow, ONNX and OpenVINO IR with every slice exact.
+
+    Exit 0 is success; 1 is a difference or a failed check; 2 is bad usage or a model that cannot be handled.
+    """
+
+
+def main() -> None:
+    cli(prog_name="sliceconv")

@@ -1,0 +1,25 @@
+"""Options that several commands share."""
+
+import click
+
+from sliceconv.formats.detect import FORMATS
+
+to = click.option("--to", type=click.Choice(FORMATS), help="The target format; by default it follows the suffix.")
+inputs = click.option(
+    "--input",
+    "inputs",
+    multiple=True,
+    metavar="NAME[DIMS]",
+    help="Fix a shape, or cut the graph here, as in 'x:0[?,224,224,3]'. Repeatable.",
+)
+outputs = click.option("--output", "outputs", multiple=True, metavar="NAME", help="End the graph here. Repeatable.")
+signature = click.option("--signature", metavar="KEY", help="A SavedModel's signature.  [default: serving_default]")
+opset = click.option("--opset", type=click.IntRange(13, 18), help="The ONNX opset to write.  [default: 18]")
+fp16 = click.option("--fp16", is_flag=True, help="Store an IR's weights in half precision.")
+layouts = click.option(
+    "--layout",
+    "layouts",
+    multiple=True,
+    metavar="NAME=nchw|nhwc",
+    help="The layout that an input or output gets in the target. Repeatable.",
+)

@@ -1,0 +1,55 @@
+"""Results go to stdout; progress, warnings and errors go to stderr."""
+
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from sliceconv import progress
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def printable(text: str) -> str:
+    """A name from a model stays text: its control characters are shown, never obeyed."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def line(text: str = "", **style: Any) -> None:
+    click.secho(printable(text), **style)
+
+
+def table(rows: Sequence[Sequence[str]], indent: str = "  ") -> None:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        click.echo(indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def print_json(data: dict[str, Any]) -> None:
+    click.echo(json.dumps(data, indent=2))
+
+
+def warning(text: str) -> None:
+    click.echo(f"{click.style('warning:', fg='yellow', bold=True)} {printable(text)}", err=True)
+
+
+def error(text: str) -> None:
+    lines = "\n".join(map(printable, text.split("\n")))
+    click.echo(f"{click.style('error:', fg='red', bold=True)} {lines}", err=True)
+
+
+@contextmanager
+def spinner() -> Iterator[None]:
+    """Show the stage of long work, on a terminal only."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("Starting") as status, progress.listening(lambda s: status.update(Text(s))):
+        yield

@@ -1,0 +1,58 @@
+"""Write ONNX."""
+
+from pathlib import Path
+
+import onnx
+
+from sliceconv.emitters.common import Options, Written, require_input_ranks
+from sliceconv.emitters.onnx.proto import Serializer
+from sliceconv.emitters.slice_steps import lower_slices
+from sliceconv.errors import SliceconvError
+from sliceconv.formats.mapped import flat_bytes
+from sliceconv.formats.onnx.file import OnnxFile
+from sliceconv.formats.wire import Blobs
+from sliceconv.graph.model import OPSET, Model
+from sliceconv.graph.slicing import Operands
+from sliceconv.graph.values import FIX_SHAPES, Value, required
+from sliceconv.slices.dialects import onnx as dialect
+from sliceconv.slices.dialects.common import Step
+
+
+def supported_ops() -> list[str]:
+    return sorted({schema.name for schema in onnx.defs.get_all_schemas() if onnx.defs.has(schema.name, OPSET)})
+
+
+def write(model: Model, path: Path, options: Options) -> Written:
+    require_input_ranks(model, "ONNX")
+    lower_slices(model, dialect.encode, _add_slice)
+    weights: dict[str, Value] = {}
+    serializer = Serializer(model, lambda _, name, value: weights.setdefault(name, value), with_shapes=True)
+    _check(serializer.proto, weights)
+    blobs = Blobs()
+    for name, value in weights.items():
+        tensor = value.const_value
+        assert tensor is not None
+        token = blobs.token(tensor.nbytes, lambda value=value: flat_bytes(required(value, "value")))
+        serializer.proto.graph.initializer.add(name=name, data_type=tensor.dtype, dims=tensor.shape, raw_data=token)
+    OnnxFile(serializer.proto, blobs).save(path)
+    return serializer.written
+
+
+def _add_slice(x: Value, step: Step, operands: Operands) -> Value:
+    names = ["starts", "ends", "axes"] + ["steps"] * (set(step.params["steps"]) != {1})
+    return operands.b.op("Slice", x, *(operands.vector(step.params[name]) for name in names))
+
+
+def _check(proto: onnx.ModelProto, weights: dict[str, Value]) -> None:
+    """Run ONNX's full checker, with inputs standing in for the weights so that it copies none."""
+    for info in proto.graph.output:
+        if info.type.HasField("tensor_type") and not info.type.tensor_type.HasField("shape"):
+            raise SliceconvError(f"the rank of the output {info.name!r} is not known, and ONNX needs it. {FIX_SHAPES}")
+    inputs = proto.graph.input
+    count = len(inputs)
+    inputs.extend(onnx.helper.make_tensor_value_info(name, v.dtype, v.shape) for name, v in weights.items())
+    try:
+        onnx.checker.check_model(proto, full_check=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+        raise SliceconvError(f"the result would not be valid ONNX: {' '.join(str(error).split())[:600]}") from error
+    del inputs[count:]

@@ -1,0 +1,45 @@
+"""A whole model, as a reader hands it to an emitter."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+import onnx_ir as ir
+
+from sliceconv.graph.editing import as_output
+
+OPSET = 18
+
+
+def new_graph(name: str) -> ir.Graph:
+    return ir.Graph([], [], nodes=[], name=name)
+
+
+@dataclass
+class Model:
+    """Inputs carry their source names. Other names need not be unique: emitters see to that.
+
+    A constant is a value with `const_value` that belongs to no graph, so any body may use it.
+    """
+
+    graph: ir.Graph = field(default_factory=lambda: new_graph("main"))
+    output_names: list[str] = field(default_factory=list)
+    """The source's name for each of `graph.outputs`. An output may be an input or another output."""
+    opsets: dict[str, int] = field(default_factory=lambda: {"": OPSET})
+    source_opset: int | None = None
+    """Of an ONNX source."""
+    metadata: dict[str, str] = field(default_factory=dict)
+    files: list[Path] = field(default_factory=list)
+    """Files beside the source that it was read from, such as its weights."""
+    warnings: list[str] = field(default_factory=list)
+    symbols: Iterator[int] = field(default_factory=count)
+    nodes_built: int = 0
+
+    def add_output(self, name: str, value: ir.Value) -> None:
+        self.output_names.append(name)
+        self.graph.outputs.append(as_output(self.graph, value))
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)

@@ -1,0 +1,40 @@
+"""An ONNX node as its rule sees it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sliceconv.graph.builder import Builder, Operand
+from sliceconv.graph.values import Value
+
+
+@dataclass
+class Node:
+    op: str
+    opset: int
+    inputs: list[Value | None]
+    attributes: dict[str, Any]
+    """Plain values; a tensor is an array, and a body is a `Subgraph`."""
+    count: int
+    """Of its outputs, without the omitted ones at the end."""
+
+    def input(self, position: int) -> Value:
+        if (value := self.optional(position)) is None:
+            raise IndexError(f"input {position} is missing")
+        return value
+
+    def optional(self, position: int) -> Value | None:
+        return self.inputs[position] if position < len(self.inputs) else None
+
+    def rebuilt(self, b: Builder, *inputs: Operand) -> Sequence[Value]:
+        """The same op with the attributes that are left, on `inputs` or else its own."""
+        return b.ops(self.op, self.count, *(inputs or self.inputs), **self.attributes)
+
+
+@dataclass
+class Subgraph:
+    build: Callable[[Builder, Sequence[Value]], Sequence[Value]]
+    """Convert the body for the given inputs, and give its outputs."""
+
+
+Rule = Callable[[Builder, Node], Value | Sequence[Value]]

@@ -1,0 +1,1 @@
+"""Render what the operations return as files: JUnit, JSON, Markdown and HTML."""
