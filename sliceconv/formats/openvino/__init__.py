@@ -1,0 +1,1 @@
+"""OpenVINO IR: an .xml with the graph, and a .bin with the constants."""
