@@ -1,13 +1,13 @@
 """The command line: one thin module a command."""
 
 import importlib
+import io
 import sys
 from typing import Any
 
 import click
 
-from sliceconv.cli.terminal import error
-from sliceconv.errors import SliceconvError
+from sliceconv.cli import failures
 from sliceconv.version import __version__
 
 # Each is a module here with a `command`. It imports its operation when it runs, so that --help stays quick.
@@ -22,11 +22,8 @@ class _Commands(click.Group):
         return importlib.import_module(f"sliceconv.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with failures.reported(as_json="--json" in ctx.args):
             return super().invoke(ctx)
-        except SliceconvError as refusal:
-            error(str(refusal))
-            sys.exit(2)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -39,4 +36,8 @@ def cli() -> None:
 
 
 def main() -> None:
-    cli(prog_name="sliceconv")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal's encoding lacks
+    failures.unwind_on_signals()
+    with failures.reported(as_json=False):
+        cli(prog_name="sliceconv")

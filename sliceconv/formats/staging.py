@@ -4,14 +4,38 @@ import os
 import shutil
 import signal
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sliceconv.errors import SliceconvError
-from sliceconv.formats.detect import SAVED_MODEL_FILES
+from sliceconv.formats.detect import SAVED_MODEL_FILES, Source, weight_files
 
 PREFIX = ".sliceconv-"
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+_SAVED_MODEL_PARTS = (*SAVED_MODEL_FILES, "fingerprint.pb", "keras_metadata.pb", "variables", "assets", "assets.extra")
+
+
+def refuse_overwriting(target: Path, source: Source) -> None:
+    """Refuse a target that is, holds or lies in a part of the source, under any name. Call it before any work."""
+    places = [target, *([target.with_suffix(".bin")] if target.suffix.lower() == ".xml" else [])]
+    parts = [source.path, *weight_files(source)]
+    try:
+        if source.format == "saved-model":
+            own = [source.path / name for name in _SAVED_MODEL_PARTS]
+            if any(Path(os.path.realpath(target)).is_relative_to(os.path.realpath(part)) for part in own):
+                raise _overwrites(target)
+            parts += own
+        elif source.format == "onnx" and any(map(Path.exists, places)):
+            from sliceconv.formats.onnx.file import load
+
+            parts += load(source.path).data_files()
+        for place in places:
+            _check_spares(place, parts)
+    except OSError as error:
+        raise _unwritable(target, error) from error
 
 
 @contextmanager
@@ -23,12 +47,10 @@ def staged(target: Path, sources: Iterable[Path] = ()) -> Iterator[Path]:
     """
     target = Path(os.path.abspath(target))
     sources = list(sources)
-    _check_spares(target, sources)
-    made = [folder for folder in target.parents if not folder.exists()]
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=PREFIX, dir=target.parent) as scratch:
-            new, old = Path(scratch, "new"), Path(scratch, "old")
+        _check_spares(target, sources)
+        with _scratch_folder(target.parent) as scratch:
+            new, old = scratch / "new", scratch / "old"
             new.mkdir()
             old.mkdir()
             yield new / target.name
@@ -40,17 +62,40 @@ def staged(target: Path, sources: Iterable[Path] = ()) -> Iterator[Path]:
             with _signals_held():
                 _swap_in(written, target.parent, old)
     except OSError as error:
-        raise SliceconvError(f"cannot write {target}: {error.strerror or error}") from error
+        raise _unwritable(target, error) from error
+
+
+@contextmanager
+def _scratch_folder(parent: Path) -> Iterator[Path]:
+    made = [folder for folder in (parent, *parent.parents) if not folder.exists()]
+    scratch = None
+    try:
+        with _signals_held():
+            parent.mkdir(parents=True, exist_ok=True)
+            scratch = tempfile.TemporaryDirectory(prefix=PREFIX, dir=parent)
+        yield Path(scratch.name)
     finally:
-        for folder in made:
-            with suppress(OSError):  # it holds the result, or someone else's
-                folder.rmdir()
+        with _signals_held():
+            if scratch:
+                scratch.cleanup()
+            for folder in made:
+                with suppress(OSError):  # it holds the result, or someone else's
+                    folder.rmdir()
+
+
+def _unwritable(target: Path, error: OSError) -> SliceconvError:
+    cause = f"{error.filename} is no folder" if isinstance(error, FileExistsError) else error.strerror or error
+    return SliceconvError(f"cannot write {target}: {cause}")
+
+
+def _overwrites(place: Path) -> SliceconvError:
+    return SliceconvError(f"writing {place} would overwrite the source. Choose another target")
 
 
 def _check_spares(place: Path, sources: list[Path]) -> None:
     for source in filter(Path.exists, sources):
         if place.exists() and (place.samefile(source) or source.resolve().is_relative_to(place.resolve())):
-            raise SliceconvError(f"writing {place} would overwrite the source. Choose another target")
+            raise _overwrites(place)
 
 
 def _check_replaceable(place: Path, new: Path) -> None:
@@ -81,12 +126,17 @@ def _swap_in(written: list[Path], folder: Path, old: Path) -> None:
 
 @contextmanager
 def _signals_held() -> Iterator[None]:
-    """Ctrl-C between two renames would leave half a model."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
+    """Ctrl-C between two renames would leave half a model. A signal mask would not hold for other threads."""
+    if threading.current_thread() is not threading.main_thread():
+        yield  # handlers run in the main thread only
         return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+    held: list[int] = []
+    numbers = [number for number in STOP_SIGNALS if signal.getsignal(number) is not None]
+    before = {number: signal.signal(number, lambda caught, _: held.append(caught)) for number in numbers}
     try:
         yield
     finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)
+        if held:
+            signal.raise_signal(held[0])
