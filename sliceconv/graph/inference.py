@@ -40,6 +40,8 @@ def infer(
     given = {name: value for name, value in zip(names, inputs, strict=True) if value is not None}
     types = {name: _type_proto(value) for name, value in given.items()}
     data = {name: _tensor_proto(value) for name, value in given.items() if is_small(value)}
+    if op_type in ("AveragePool", "LpPool", "MaxPool"):
+        opset = max(opset, 22)  # only since then does the rule drop a window that starts in the padding, as runtimes do
     try:
         found = onnx.shape_inference.infer_node_outputs(
             schema(op_type, opset), node, types, data, opset_imports=[onnx.OperatorSetIdProto(version=opset)]

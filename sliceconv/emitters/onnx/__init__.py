@@ -26,7 +26,7 @@ def write(model: Model, path: Path, options: Options) -> Written:
     require_input_ranks(model, "ONNX")
     lower_slices(model, dialect.encode, _add_slice)
     weights: dict[str, Value] = {}
-    serializer = Serializer(model, lambda _, name, value: weights.setdefault(name, value), with_shapes=True)
+    serializer = Serializer(model, lambda _, name, value: weights.setdefault(name, value))
     _check(serializer.proto, weights)
     blobs = Blobs()
     for name, value in weights.items():

@@ -16,9 +16,11 @@ PlaceWeight = Callable[[onnx.GraphProto, str, Value], None]
 
 
 class Serializer:
-    def __init__(self, model: Model, place_weight: PlaceWeight, *, with_shapes: bool) -> None:
+    """`for_frontend` is for OpenVINO's, which needs no shapes and takes an empty initializer for a scalar."""
+
+    def __init__(self, model: Model, place_weight: PlaceWeight, *, for_frontend: bool = False) -> None:
         self.proto = onnx.ModelProto(producer_name="sliceconv")
-        self._place_weight, self._with_shapes = place_weight, with_shapes
+        self._place_weight, self._for_frontend = place_weight, for_frontend
         self._tensors, self._nodes = Names(), Names()
         self._names: dict[Value, str] = {}
         self._domains = {""}
@@ -69,7 +71,7 @@ class Serializer:
                 output=[self._name(value) for value in node.outputs],
                 attribute=bodies.attribute,
             )
-            for value in node.outputs if self._with_shapes else ():
+            for value in () if self._for_frontend else node.outputs:
                 if value.type is not None and not value.is_graph_output():
                     _describe(proto.value_info.add(name=self._names[value]), value)
         seen = set(graph.inputs)
@@ -87,7 +89,7 @@ class Serializer:
         if tensor is None:
             return self._names[value]
         is_plain = tensor.dtype != ir.DataType.STRING and tensor.dtype.bitwidth >= 8
-        if is_plain and tensor.nbytes >= wire.LARGE:
+        if is_plain and (tensor.nbytes >= wire.LARGE or (self._for_frontend and not tensor.size)):
             if value not in self._names:
                 self._place_weight(self.proto.graph, self._name(value), value)
             return self._names[value]

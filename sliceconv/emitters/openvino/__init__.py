@@ -2,34 +2,47 @@
 
 from pathlib import Path
 
-import onnx
+import onnx_ir as ir
 
 from sliceconv.emitters.common import Options, Written, require_input_ranks
-from sliceconv.emitters.onnx.proto import Serializer
-from sliceconv.emitters.openvino import frontend
+from sliceconv.emitters.openvino import coverage, frontend
+from sliceconv.emitters.openvino.repairs import REPAIRS
 from sliceconv.emitters.openvino.slices import add_slice
+from sliceconv.emitters.restating import restate
 from sliceconv.emitters.slice_steps import lower_slices
+from sliceconv.errors import about_node, refuse_unsupported
 from sliceconv.graph.model import Model
-from sliceconv.graph.slicing import DOMAIN
-from sliceconv.graph.values import Value
+from sliceconv.graph.values import walk
 from sliceconv.slices.dialects import openvino as dialect
 
 
 def supported_ops() -> list[str]:
-    return []
+    return sorted(coverage.OPS)
 
 
 def write(model: Model, path: Path, options: Options) -> Written:
     require_input_ranks(model, "OpenVINO")
+    nodes = [node for node in walk(model.graph) if not node.domain]
+    refuse_unsupported(((n.op_type, str(n.name)) for n in nodes if n.op_type not in coverage.OPS), "for OpenVINO")
+    for node in nodes:
+        with about_node(node.name, node.op_type):
+            coverage.check_variant(node)
+    _warn_of_64_bits(model, nodes)
+    restate(model, REPAIRS)
     lower_slices(model, dialect.encode, add_slice)
-    weights: list[Value] = []
+    converted, written = frontend.convert(model)
+    frontend.save(converted, path, options.fp16)
+    return written
 
-    def place_weight(graph: onnx.GraphProto, name: str, value: Value) -> None:
-        graph.node.append(onnx.helper.make_node("Weight", [], [name], name, domain=DOMAIN, number=len(weights)))
-        weights.append(value)
 
-    serializer = Serializer(model, place_weight, with_shapes=False)
-    if not any(entry.domain == DOMAIN for entry in serializer.proto.opset_import):
-        serializer.proto.opset_import.add(domain=DOMAIN, version=1)
-    frontend.save(frontend.convert(serializer.proto, weights, serializer.written), path, options.fp16)
-    return serializer.written
+def _warn_of_64_bits(model: Model, nodes: list[ir.Node]) -> None:
+    """Shapes are 64-bit integers in every model, so integers count only at its ends."""
+    ends = [*zip(model.graph.inputs, (v.name for v in model.graph.inputs), strict=True)]
+    ends += zip(model.graph.outputs, model.output_names, strict=True)
+    wide = [name for value, name in ends if value.dtype in (ir.DataType.INT64, ir.DataType.UINT64, ir.DataType.DOUBLE)]
+    wide += [value.name for node in nodes for value in node.outputs if value.dtype == ir.DataType.DOUBLE]
+    if wide:
+        model.warn(
+            f"OpenVINO computes 64-bit data, such as {wide[0]!r}, in 32 bits: "
+            "larger integers are cut, and floats keep about 7 digits"
+        )

@@ -1,0 +1,112 @@
+"""Restate the ops that OpenVINO would otherwise run wrong, in forms that it runs right."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import onnx_ir as ir
+
+from sliceconv.emitters.openvino.recurrent import split_directions
+from sliceconv.emitters.restating import Restate, split_by_sizes
+from sliceconv.errors import Unsupported
+from sliceconv.graph.builder import Builder
+from sliceconv.graph.rules import RuleTable
+from sliceconv.graph.values import FIX_SHAPES, Value, attributes, constant, dims, operand, rank, shape, size
+
+REPAIRS: RuleTable[Restate] = RuleTable()
+rule = REPAIRS.rule
+
+rule("GRU", "LSTM", "RNN")(split_directions)
+
+
+@rule("Split")
+def split(b: Builder, node: ir.Node) -> Sequence[Value] | None:
+    """The frontend takes the parts of an unknown dim to be equal."""
+    known = dims(operand(node, 0))
+    is_static = known is not None and isinstance(known[node.attributes.get_int("axis", 0)], int)
+    return None if is_static else split_by_sizes(b, node)
+
+
+@rule("ConvTranspose")
+def explicit_transposed_pads(b: Builder, node: ir.Node) -> Sequence[Value] | None:
+    settings, x, weights = attributes(node), operand(node, 0), operand(node, 1)
+    mode, wanted = settings.pop("auto_pad", "NOTSET"), settings.pop("output_shape", None)
+    if not mode.startswith("SAME") and wanted is None:
+        return None
+    count = rank(weights) - 2
+    strides, extra = np.array(settings.get("strides", [1] * count)), settings.get("output_padding", [0] * count)
+    spans = (np.array([size(weights, 2 + at) for at in range(count)]) - 1) * settings.get("dilations", 1) + 1
+    total = spans + extra - strides
+    if wanted is not None:
+        total += strides * [size(x, 2 + at) for at in range(count)] - wanted[-count:]
+    if (total < 0).any():
+        return (
+            None if all(isinstance(dim, int) for dim in shape(x)[2:]) else _refuse_dynamic("a kernel below its stride")
+        )
+    first = total // 2 if mode == "SAME_UPPER" else total - total // 2
+    return b.ops("ConvTranspose", 1, *node.inputs, **settings | {"pads": [*first, *(total - first)]})
+
+
+def _refuse_dynamic(what: str) -> None:
+    raise Unsupported(f"OpenVINO runs {what} wrong on a size that is not known", FIX_SHAPES)
+
+
+@rule("AveragePool", "LpPool", "MaxPool")
+def ceil_mode(b: Builder, node: ir.Node) -> Sequence[Value] | None:
+    """Rounding up, OpenVINO keeps a last window that starts in the padding, and counts cells beyond the padding."""
+    settings, x = attributes(node), operand(node, 0)
+    if not settings.get("ceil_mode"):
+        return None
+    count = len(settings["kernel_shape"])
+    pads = np.reshape(settings.get("pads", [0] * 2 * count), (2, count))
+    strides = np.array(settings.get("strides", [1] * count))
+    spans = (np.array(settings["kernel_shape"]) - 1) * settings.get("dilations", 1) + 1
+    counts_pads = node.op_type == "AveragePool" and settings.get("count_include_pad")
+    may_drop_window = (strides + pads[1] > spans).any()
+    if not counts_pads and (not may_drop_window or node.op_type == "AveragePool"):
+        return None
+    if counts_pads:
+        x = b.op("Pad", x, [0, 0, *pads[0], 0, 0, *pads[1]]) if pads.any() else x
+        settings |= {"count_include_pad": 0, "pads": None}
+    if may_drop_window:
+        if not all(isinstance(dim, int) for dim in shape(x)[2:]):
+            if node.op_type != "MaxPool" or len(node.outputs) > 1 or (strides > spans).any():
+                _refuse_dynamic("this padding with ceil_mode")
+            # Rounding up is rounding down with stride - 1 more padding, and no window may start in the padding.
+            ends = np.minimum(pads[1] + strides, spans) - 1
+        else:
+            lengths = np.array([size(node.outputs[0], 2 + at) for at in range(count)])
+            before = pads[0] * (not counts_pads)
+            ends = np.maximum((lengths - 1) * strides + spans - before - shape(x)[2:], 0)
+            if counts_pads and (lengths != (np.array(shape(x)[2:]) + ends - spans) // strides + 1).any():
+                raise Unsupported("OpenVINO has no average over these windows")
+        settings |= {"ceil_mode": 0, "pads": [*(pads[0] * (not counts_pads)), *ends]}
+    return b.ops(node.op_type, len(node.outputs), x, **settings)
+
+
+@rule("NonMaxSuppression")
+def non_max_suppression(b: Builder, node: ir.Node) -> None:
+    boxes = operand(node, 0)
+    if dims(boxes) is None or shape(boxes)[2] != 4:
+        node.replace_input_with(0, b.op("Reshape", boxes, [0, 0, 4]))
+    # OpenVINO suppresses a box whose overlap equals the threshold, and ONNX only one above it.
+    if len(node.inputs) > 3 and (threshold := constant(node.inputs[3])) is not None:
+        node.replace_input_with(3, b.const(np.maximum(np.nextafter(threshold, np.float32(2)), np.float32(1e-30))))
+
+
+@rule("DFT")
+def dft(b: Builder, node: ir.Node) -> Sequence[Value]:
+    """The frontend gives a one-sided result an axis too many, and has opset 17's default axis in opset 20."""
+    settings, (x, length, axis) = attributes(node), [*node.inputs, None, None][:3]
+    if b.model.opsets[""] >= 20 and axis is None:
+        axis = b.const(-2)
+    if not settings.pop("onesided", 0):
+        return [b.op("DFT", x, length, axis, **settings)]
+    whole = b.op("DFT", x, length, axis, **settings)
+    at = b.vector(settings.get("axis", 1) if axis is None else axis)
+    stop = b.op("Add", b.op("Div", b.op("Gather", b.op("Shape", whole), at), 2), 1)
+    return [b.op("Slice", whole, [0], stop, at)]
+
+
+@rule("DynamicQuantizeLinear", "QuantizeLinear")
+def quantize(b: Builder, node: ir.Node) -> None:
+    b.model.warn("OpenVINO may round a value that lies halfway between two quantized levels to the other one")
