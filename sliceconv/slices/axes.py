@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from sliceconv.errors import Inexpressible, InvalidSlice
 from sliceconv.slices.index import FULL, Entry, Index, Range, Rest, Scalar
 
-_MAX_RANK = 64  # NumPy's own limit; it keeps an absurd axis from costing memory
+MAX_RANK = 64  # NumPy's own limit; it keeps an absurd axis from costing memory
+
+
+def checked_axis(axis: int, rank: int | None) -> int:
+    """`axis`, counted from the front where the rank is known."""
+    bound = MAX_RANK if rank is None else rank
+    if not -bound <= axis < bound:
+        raise InvalidSlice(f"axis {axis} is outside a tensor of rank {bound}")
+    return axis if rank is None else axis % rank
 
 
 def on_axes(ranges: Sequence[Range], axes: Sequence[Scalar], rank: int | None) -> Index:
     """The index that applies `ranges[i]` to `axes[i]`."""
-    known = [axis for axis in axes if isinstance(axis, int)]
-    bound = _MAX_RANK if rank is None else rank
-    for axis in known:
-        if not -bound <= axis < bound:
-            raise InvalidSlice(f"axis {axis} is outside a tensor of rank {bound}")
-    if rank is not None:
-        known = [axis % rank for axis in known]
+    known = [checked_axis(axis, rank) for axis in axes if isinstance(axis, int)]
     if len(set(known)) < len(known):
         raise InvalidSlice("an axis is repeated")
     front, back = max(known, default=-1) + 1, -min(known, default=0)

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from sliceconv.slices.axes import full_rank
 from sliceconv.slices.index import EMPTY, FULL, MAX32, Entry, Index, NewAxis, Pick, Range, Rest
-from sliceconv.slices.shapes import SIZE_LIMIT, Dim, Shape, with_dims
+from sliceconv.slices.shapes import SIZE_LIMIT, Dim, Shape, Span, size_limit, sizes, with_dims
 
 
 def tidy(index: Index, limit: int = MAX32) -> Index:
@@ -14,15 +14,18 @@ def tidy(index: Index, limit: int = MAX32) -> Index:
     return _map_ranges(index, lambda entry: _tidy_range(entry, limit))
 
 
-def normal_form(index: Index) -> Index:
+def normal_form(index: Index, limit: int = SIZE_LIMIT) -> Index:
     """The one spelling of a static slice for all ranks and sizes: two indexes that always agree get the same one.
 
-    It is idempotent, and has the meaning of `index` wherever that is valid and no axis reaches `SIZE_LIMIT`.
+    It is idempotent, and has the meaning of `index` wherever that is valid and no axis reaches `limit`.
     """
-    index = _map_ranges(index, _normal_range)
-    if index.axes is not None:
-        return index
-    entries = _picks_first(index.entries)
+    index = _map_ranges(index, lambda entry: normal_range(entry, limit))
+    return index if index.axes is not None else without_idle_axes(Index(_picks_first(index.entries)))
+
+
+def without_idle_axes(index: Index) -> Index:
+    """An ordered index without the whole ranges that its ellipsis can stand for, or an ellipsis at its end."""
+    entries = index.entries
     at = entries.index(Rest()) if Rest() in entries else len(entries)
     front, back = list(entries[:at]), list(entries[at + 1 :])
     while front and front[-1] == FULL:
@@ -54,7 +57,8 @@ def _tidy_range(entry: Range, limit: int) -> Range:
     start, stop, step = entry.start, entry.stop, entry.step
     if not isinstance(step, int):
         return entry
-    step = max(-MAX32, min(step, MAX32))
+    longest = max(limit, MAX32)
+    step = max(-longest, min(step, longest))
     if entry.clamps and isinstance(start, int) and start <= -limit:
         return _tidy_range(Range(0, stop, step), limit)
     # A backward range is a forward one on the reversed axis, where position p is ~p.
@@ -74,15 +78,16 @@ def _tidy_range(entry: Range, limit: int) -> Range:
     return Range(start, stop, step, entry.clamps)
 
 
-def _normal_range(entry: Range) -> Range:
-    entry = _tidy_range(entry, SIZE_LIMIT)
+def normal_range(entry: Range, limit: int = SIZE_LIMIT) -> Range:
+    """The one spelling of a range for all axes shorter than `limit`."""
+    entry = _tidy_range(entry, limit)
     if entry == EMPTY or (bounds := entry.static()) is None:
         return entry
     start, stop, step = bounds
     if step > 0:
-        start, stop, step = _shortest_forward(start or 0, stop, step)
+        start, stop, step = _shortest_forward(start or 0, stop, step, limit)
         return Range(start or None, stop, step)
-    first, last, step = _shortest_forward(0 if start is None else ~start, None if stop is None else ~stop, -step)
+    first, last, step = _shortest_forward(0 if start is None else ~start, None if stop is None else ~stop, -step, limit)
     start, stop = ~first, None if last is None else ~last
     if entry.clamps:
         return Range(start, None, -start) if stop == start - 1 else Range(start, stop, -step, clamps=True)
@@ -96,15 +101,15 @@ def _normal_range(entry: Range) -> Range:
     return Range(None if start == -1 else start, stop, -step)
 
 
-def _shortest_forward(start: int, stop: int | None, step: int) -> tuple[int, int | None, int]:
+def _shortest_forward(start: int, stop: int | None, step: int, limit: int) -> tuple[int, int | None, int]:
     """The smallest stop and step that keep the meaning of a forward range that is not always empty."""
     if start < 0:
         widest = -start if stop is None else stop - start if stop < 0 else min(stop, -start)
         return start, stop, min(step, widest)
-    if step >= SIZE_LIMIT and stop is None:
+    if step >= limit and stop is None:
         return start, start + 1, 1
     if stop is None or stop < 0:
-        return start, stop, min(step, SIZE_LIMIT)
+        return start, stop, min(step, limit)
     last = range(start, stop, step)[-1]
     return start, last + 1, step if last > start else 1
 
@@ -115,10 +120,13 @@ def _resolve_entry(entry: Entry, dim: Dim) -> Entry:
     if not isinstance(entry, Range):
         return entry
     if not isinstance(dim, int) or entry.static() is None:
-        return _normal_range(entry)
+        return normal_range(entry, max(sizes(dim).stop, 2) if isinstance(dim, Span) else size_limit([dim]))
     taken = entry.select(dim)
-    if taken == range(dim):
-        return FULL
+    return FULL if taken == range(dim) else spanning(taken)
+
+
+def spanning(taken: range) -> Range:
+    """The range that takes exactly these positions."""
     if len(taken) < 2:
         return Range(taken[0], taken[0] + 1) if taken else EMPTY
     stop = taken[-1] + (1 if taken.step > 0 else -1)

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from sliceconv.errors import Inexpressible
-from sliceconv.slices.index import EMPTY, FULL, Index, NewAxis, Pick, Range
-from sliceconv.slices.normal import normal_form, tidy
-from sliceconv.slices.shapes import Dim, Shape, with_dims
+from sliceconv.slices.index import EMPTY, FULL, MAX32, Index, NewAxis, Pick, Range
+from sliceconv.slices.normal import normal_range, tidy
+from sliceconv.slices.shapes import Dim, Shape, size_limit, sizes, with_dims
 
 
 def unclamped(entry: Range, dim: Dim) -> Range | None:
@@ -14,8 +14,10 @@ def unclamped(entry: Range, dim: Dim) -> Range | None:
         return entry
     if isinstance(dim, int) and isinstance(entry.start, int):
         return Range(max(entry.start, -dim), entry.stop, entry.step)
-    (normal,) = normal_form(Index((entry,))).entries
-    return normal if isinstance(normal, Range) and not normal.clamps else None
+    if isinstance(entry.start, int) and entry.start >= -sizes(dim)[0]:
+        return replace(entry, clamps=False)
+    normal = normal_range(entry, size_limit([dim]))
+    return None if normal.clamps else normal
 
 
 def clamped(entry: Range, dim: Dim) -> tuple[Range, ...] | None:
@@ -25,7 +27,7 @@ def clamped(entry: Range, dim: Dim) -> tuple[Range, ...] | None:
         return (entry,)
     if not isinstance(start, int):
         return None
-    if isinstance(dim, int) and start >= -dim:
+    if start >= -sizes(dim)[0]:
         return (replace(entry, clamps=True),)
     if not isinstance(step, int):
         return None
@@ -42,7 +44,7 @@ def clamped(entry: Range, dim: Dim) -> tuple[Range, ...] | None:
 def for_numpy_rule(index: Index, shape: Shape) -> Index:
     """The same ordered index with no range that clamps."""
     entries = []
-    for entry, dim in with_dims(tidy(index), shape):
+    for entry, dim in with_dims(tidy(index, size_limit(shape, MAX32)), shape):
         exact = unclamped(entry, dim) if isinstance(entry, Range) else entry
         if exact is None:
             raise Inexpressible(
@@ -56,7 +58,7 @@ def for_numpy_rule(index: Index, shape: Shape) -> Index:
 def for_clamping_rule(index: Index, shape: Shape) -> list[Index]:
     """One or two indexes that, in turn, do under the clamping rule what an ordered index does."""
     before, after = [], []
-    for entry, dim in with_dims(tidy(index), shape):
+    for entry, dim in with_dims(tidy(index, size_limit(shape, MAX32)), shape):
         if not isinstance(entry, Range):
             before += [] if isinstance(entry, NewAxis) else [FULL if isinstance(entry, Pick) else entry]
             after.append(entry)

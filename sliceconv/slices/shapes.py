@@ -1,10 +1,12 @@
 """Dims that may be named, ranged or unknown, and the shape of a slice's result."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
-from sliceconv.errors import InvalidSlice
-from sliceconv.slices.axes import full_rank
+from sliceconv.errors import InvalidSlice, SliceconvError
+from sliceconv.slices.axes import MAX_RANK, full_rank
 from sliceconv.slices.index import Entry, Index, Length, NewAxis, Pick, Range, Runtime
 
 SIZE_LIMIT = 10**9
@@ -34,6 +36,11 @@ def sizes(dim: Dim) -> range:
     if isinstance(dim, Span):
         return range(dim.low, max(SIZE_LIMIT, dim.low + 1) if dim.high is None else dim.high + 1)
     return range(SIZE_LIMIT)
+
+
+def size_limit(shape: Shape, least: int = SIZE_LIMIT) -> int:
+    """`least`, or more if `shape` states a size that reaches it. No bound below this is taken for a sentinel."""
+    return max([least, *(sizes(dim).stop for dim in shape or ())])
 
 
 def rank_of(shape: Shape) -> int | None:
@@ -91,3 +98,31 @@ def _length(entry: Range, dim: Dim) -> Dim:
 
 def shape_text(shape: Shape) -> str:
     return "[...]" if shape is None else f"[{','.join('?' if dim is None else str(dim) for dim in shape)}]"
+
+
+def parse_shape(given: str | Iterable[object] | None) -> tuple[Dim, ...] | None:
+    """`N,1..8,3,?`, in brackets or not, or the same dims one by one. `[]` is a scalar."""
+    if given is None:
+        return None
+    if isinstance(given, str):
+        given = re.sub(r"\s*\.\.\s*", "..", given.strip().strip("[]()")).replace(",", " , ").split()
+        if given[:1] == [","] or (",", ",") in pairwise(given):
+            raise SliceconvError("the shape has an empty dim. Write ? for one that is not known")
+    shape = tuple(_parse_dim(str(word)) for word in given if word != ",")
+    if len(shape) > MAX_RANK:
+        raise SliceconvError(f"the shape has more than {MAX_RANK} dims")
+    return shape
+
+
+def _parse_dim(word: str) -> Dim:
+    if word in ("?", "-1", "None"):
+        return None
+    if word.isidentifier():
+        return word
+    if re.fullmatch(r"\d{1,18}", word):
+        return int(word)
+    if match := re.fullmatch(r"(\d{0,18})\.\.(\d{0,18})", word):
+        low, high = int(match[1] or 0), int(match[2]) if match[2] else None
+        if high is None or low <= high:
+            return low if low == high else Span(low, high)
+    raise SliceconvError(f"{word!r} is no dim. Write sizes, names, ranges or ?, as in 'N,1..8,3,?'")

@@ -1,14 +1,12 @@
-"""A module for each spelling of a slice. A new dialect is one module and one row of `_MODULES`.
-
-`encode(index, shape)` gives the `Step`s that do the same in turn, or raises `Inexpressible`.
-`decode(params, shape)` reads the op's fields, under the dialect's own names, into an index. A list in `params` may
-hold `Runtime` values. `FIELDS` says what those fields hold. A dialect that is only written has neither.
-"""
+"""A module for each spelling of a slice. A new dialect is one module with a `DIALECT`, and one row of `_MODULES`."""
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING
 
 from sliceconv.errors import SliceconvError
+
+if TYPE_CHECKING:
+    from sliceconv.slices.dialects.common import Dialect
 
 _MODULES = {
     "numpy": "numpy",
@@ -27,7 +25,7 @@ _MODULES = {
 NAMES = tuple(_MODULES)
 
 
-def load(name: str) -> ModuleType:
+def load(name: str) -> "Dialect":
     if name not in _MODULES:
         raise SliceconvError(f"{name!r} is no dialect. The dialects are {', '.join(NAMES)}")
-    return importlib.import_module(f"{__name__}.{_MODULES[name]}")
+    return importlib.import_module(f"{__name__}.{_MODULES[name]}").DIALECT

@@ -1,11 +1,12 @@
 """What several dialects share: steps, strided entries with their five flags, and ranges with axes."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from sliceconv.errors import Inexpressible, InvalidSlice
 from sliceconv.slices.axes import full_rank, in_order, on_axes
+from sliceconv.slices.dialects.fields import Fields
 from sliceconv.slices.index import (
     FULL,
     MAX64,
@@ -34,6 +35,28 @@ class Step:
 
     op: str
     params: dict[str, Any]
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dialect:
+    """One spelling of a slice. Everything after `encode` is optional."""
+
+    op: str
+    encode: Callable[..., list[Step]]
+    """`(index, shape, **options)`: the steps that do the same in turn. Raises `Inexpressible`."""
+    options: tuple[str, ...] = ()
+    decode: Callable[[Params, Shape], Index] | None = None
+    """A list in the params may hold `Runtime` values. Raises `InvalidSlice`."""
+    fields: Fields = field(default_factory=lambda: Fields({}, {}))
+    review: Callable[[Params, Shape], Sequence[str]] = lambda params, shape: ()
+    """Warnings about params that a user gave. Raises for those that have a meaning, but that the runtime refuses."""
+    types: Params = field(default_factory=dict)
+    """The fields that a JSON object adds to `op`'s params, and a model keeps elsewhere."""
+    borrows: "Dialect | None" = None
+    """The dialect whose op `encode` falls back on."""
+    gradient_op: str | None = None
+    """The backward op, which takes `op`'s params."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +115,8 @@ def decode_ranges(
     shape: Shape,
 ) -> Index:
     """ONNX's and OpenVINO's Slice: clamping ranges on the given axes, by default the leading ones."""
+    if rank_of(shape) == 0:
+        raise InvalidSlice("Slice takes no scalar")
     steps = [1] * len(starts) if steps is None else steps
     ranges = [Range(*bounds, clamps=True) for bounds in zip(starts, stops, steps, strict=True)]
     return on_axes(ranges, range(len(ranges)) if axes is None else axes, rank_of(shape))
@@ -99,7 +124,7 @@ def decode_ranges(
 
 def encode_ranges(index: Index, shape: Shape, names: tuple[str, str, str]) -> list[Step]:
     """Slice, Squeeze and Unsqueeze under the clamping rule. `names` are the fields of start, stop and step."""
-    index = in_order(index, None) if shape is None else full_rank(index, len(shape))
+    index = spelled_out(index, shape)
     steps = []
     for part in for_clamping_rule(index, shape):
         cuts = [
@@ -109,13 +134,32 @@ def encode_ranges(index: Index, shape: Shape, names: tuple[str, str, str]) -> li
         ]
         if cuts:
             steps.append(Step("Slice", dict(zip((*names, "axes"), map(list, zip(*cuts, strict=True)), strict=True))))
-    if picked := [axis for entry, axis in index.with_axes() if isinstance(entry, Pick)]:
+    if picked := picked_axes(index):
         steps.append(Step("Squeeze", {"axes": picked}))
-    if new := [axis for at, axis in index.result_axes().items() if isinstance(index.entries[at], NewAxis)]:
+    if new := new_axes(index):
         steps.append(Step("Unsqueeze", {"axes": new}))
     if not steps and rank_of(shape) != 0:
         steps.append(Step("Slice", dict(zip((*names, "axes"), ([0], [MAX64], [1], [0]), strict=True))))
     return steps
+
+
+def spelled_out(index: Index, shape: Shape) -> Index:
+    """The full-rank form where the rank is known, and the entries in order otherwise."""
+    return in_order(index, None) if shape is None else full_rank(index, len(shape))
+
+
+def picked_axes(index: Index) -> list[int]:
+    """What to squeeze once each pick is cut to one element."""
+    return [axis for entry, axis in index.with_axes() if isinstance(entry, Pick) and axis is not None]
+
+
+def new_axes(index: Index) -> list[int]:
+    """What to unsqueeze after that."""
+    return [axis for at, axis in index.result_axes().items() if isinstance(index.entries[at], NewAxis)]
+
+
+def bitmasks(rows: Sequence[Strided], names: Sequence[str] = MASKS) -> dict[str, int]:
+    return {name: sum(getattr(row, name) << at for at, row in enumerate(rows)) for name in names}
 
 
 def _explicit_bounds(entry: Range | Pick) -> tuple[Scalar, Scalar, Scalar]:

@@ -1,6 +1,15 @@
 """ONNX's Slice in every opset: starts, ends, and optional axes and steps. It is read as onnxruntime runs it."""
 
-from sliceconv.slices.dialects.common import Params, Step, decode_ranges, encode_ranges, same_length
+from sliceconv.errors import InvalidSlice
+from sliceconv.slices.dialects.common import (
+    Dialect,
+    Params,
+    Step,
+    decode_ranges,
+    encode_ranges,
+    same_length,
+)
+from sliceconv.slices.dialects.fields import BOUNDS, INDEX_TYPE, INTEGER, Fields
 from sliceconv.slices.index import MAX32, MAX64, Index, Scalar
 from sliceconv.slices.shapes import Shape
 
@@ -24,3 +33,28 @@ def disputed_entries(params: Params) -> list[int]:
 
 def encode(index: Index, shape: Shape = None) -> list[Step]:
     return encode_ranges(index, shape, ("starts", "ends", "steps"))
+
+
+def _review(params: Params, shape: Shape) -> list[str]:
+    opset = params.get("opset", 13)
+    if opset < 1:
+        raise InvalidSlice(f"there is no opset {opset}")
+    if opset < 10 and "steps" in params:
+        raise InvalidSlice(f"Slice has no steps before opset 10, and this is opset {opset}")
+    return [
+        f"entry {at} runs backward to the end {params['ends'][at]}. It is read as onnxruntime runs it, to the front "
+        "of the axis; the specification and OpenVINO give an empty result"
+        for at in disputed_entries(params)
+    ]
+
+
+DIALECT = Dialect(
+    op="Slice",
+    encode=encode,
+    decode=decode,
+    fields=Fields(
+        {"starts": BOUNDS, "ends": BOUNDS}, {"axes": BOUNDS, "steps": BOUNDS, "opset": INTEGER, "Tind": INDEX_TYPE}
+    ),
+    review=_review,
+    types={"opset": 13, "Tind": "int64"},
+)

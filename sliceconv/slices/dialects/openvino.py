@@ -5,7 +5,15 @@ from dataclasses import replace
 from sliceconv.errors import InvalidSlice
 from sliceconv.slices.axes import full_rank, in_order
 from sliceconv.slices.dialects import openvino_slice
-from sliceconv.slices.dialects.common import MASKS, Params, Step, Strided, same_length
+from sliceconv.slices.dialects.common import (
+    MASKS,
+    Dialect,
+    Params,
+    Step,
+    Strided,
+    same_length,
+)
+from sliceconv.slices.dialects.fields import BOUNDS, INDEX_TYPE, LIST_MASK, Fields
 from sliceconv.slices.index import FULL, Index, NewAxis, Pick, Range, Rest
 from sliceconv.slices.rules import for_clamping_rule
 from sliceconv.slices.shapes import Shape, with_dims
@@ -55,3 +63,16 @@ def _strided_slice(index: Index) -> Step:
     strided = [Strided.of(entry) for entry in index.entries]
     fields = {name: [getattr(row, name) for row in strided] for name in ("begin", "end", "stride")}
     return Step("StridedSlice", fields | {name: [int(getattr(row, name)) for row in strided] for name in MASKS})
+
+
+DIALECT = Dialect(
+    op="StridedSlice",
+    encode=encode,
+    decode=decode,
+    fields=Fields(
+        {"begin": BOUNDS, "end": BOUNDS},
+        {"stride": BOUNDS, **dict.fromkeys(MASKS, LIST_MASK), "index_type": INDEX_TYPE},
+    ),
+    types={"index_type": "int64"},
+    borrows=openvino_slice.DIALECT,
+)

@@ -1,6 +1,7 @@
 """OpenVINO's Slice (opset8): start, stop, step and optional axes."""
 
-from sliceconv.slices.dialects.common import Params, Step, decode_ranges, encode_ranges, same_length
+from sliceconv.slices.dialects.common import Dialect, Params, Step, decode_ranges, encode_ranges, same_length
+from sliceconv.slices.dialects.fields import BOUNDS, INDEX_TYPE, Fields
 from sliceconv.slices.index import Index
 from sliceconv.slices.shapes import Shape
 
@@ -13,3 +14,12 @@ def decode(params: Params, shape: Shape = None) -> Index:
 
 def encode(index: Index, shape: Shape = None) -> list[Step]:
     return encode_ranges(index, shape, ("start", "stop", "step"))
+
+
+DIALECT = Dialect(
+    op="Slice",
+    encode=encode,
+    decode=decode,
+    fields=Fields({"start": BOUNDS, "stop": BOUNDS}, {"step": BOUNDS, "axes": BOUNDS, "index_type": INDEX_TYPE}),
+    types={"index_type": "int64"},
+)

@@ -1,8 +1,19 @@
 """TensorFlow's StridedSlice: begin, end, strides and five bitmasks. Bit i belongs to entry i, not to axis i."""
 
+from typing import Any
+
 from sliceconv.errors import Inexpressible, InvalidSlice
 from sliceconv.slices.axes import in_order
-from sliceconv.slices.dialects.common import MASKS, Params, Step, Strided, same_length
+from sliceconv.slices.dialects.common import (
+    MASKS,
+    Dialect,
+    Params,
+    Step,
+    Strided,
+    bitmasks,
+    same_length,
+)
+from sliceconv.slices.dialects.fields import BITMASK, BOUNDS, INDEX_TYPE, INTEGERS, Fields
 from sliceconv.slices.index import Index, Pick
 from sliceconv.slices.rules import for_numpy_rule
 from sliceconv.slices.shapes import Shape, rank_of
@@ -29,9 +40,37 @@ def decode(params: Params, shape: Shape = None) -> Index:
 
 
 def encode(index: Index, shape: Shape = None) -> list[Step]:
-    rows = [Strided.of(entry) for entry in for_numpy_rule(in_order(index, rank_of(shape)), shape).entries]
-    if len(rows) > MAX_ENTRIES or max(index.taken, rank_of(shape) or 0) > MAX_RANK:
-        raise Inexpressible(f"TensorFlow slices at most {MAX_RANK} axes with at most {MAX_ENTRIES} entries")
+    index = for_numpy_rule(in_order(index, rank_of(shape)), shape)
+    if max(index.taken, rank_of(shape) or 0) > MAX_RANK:
+        raise Inexpressible(f"TensorFlow slices at most {MAX_RANK} axes")
+    return [Step("StridedSlice", strided_fields(index))]
+
+
+def strided_fields(index: Index) -> dict[str, Any]:
+    """The bounds and bitmasks of an ordered index under NumPy's rule."""
+    rows = [Strided.of(entry) for entry in index.entries]
+    if len(rows) > MAX_ENTRIES:
+        raise Inexpressible(f"its bitmasks hold at most {MAX_ENTRIES} entries")
     bounds = {"begin": [r.begin for r in rows], "end": [r.end for r in rows], "strides": [r.stride for r in rows]}
-    masks = {name: sum(getattr(row, name) << at for at, row in enumerate(rows)) for name in MASKS}
-    return [Step("StridedSlice", bounds | masks)]
+    return bounds | bitmasks(rows)
+
+
+def _review(params: Params, shape: Shape) -> list[str]:
+    if (rank_of(shape) or 0) > MAX_RANK:
+        raise InvalidSlice(f"TensorFlow slices at most {MAX_RANK} axes")
+    return []
+
+
+DIALECT = Dialect(
+    op="StridedSlice",
+    encode=encode,
+    decode=decode,
+    fields=Fields(
+        {"begin": BOUNDS, "end": BOUNDS},
+        # `shape` is the gradient's first input.
+        {"strides": BOUNDS, **dict.fromkeys(MASKS, BITMASK), "Index": INDEX_TYPE, "shape": INTEGERS},
+    ),
+    review=_review,
+    types={"Index": "int64"},
+    gradient_op="StridedSliceGrad",
+)

@@ -1,9 +1,9 @@
 """TensorFlow's Slice: a begin and a size for every axis. It never clamps, and a size of -1 is "the rest"."""
 
 from sliceconv.errors import Inexpressible, InvalidSlice
-from sliceconv.slices.axes import full_rank
-from sliceconv.slices.dialects.common import Params, Step, same_length
-from sliceconv.slices.index import FULL, Index, Length, NewAxis, Pick, Range, Scalar, counted
+from sliceconv.slices.dialects.common import Dialect, Params, Step, new_axes, picked_axes, same_length
+from sliceconv.slices.dialects.fields import BOUNDS, INDEX_TYPE, Fields
+from sliceconv.slices.index import FULL, Index, Length, Pick, Range, Scalar, counted
 from sliceconv.slices.normal import resolve
 from sliceconv.slices.shapes import Dim, Shape, sizes, with_dims
 from sliceconv.slices.text import entry_text
@@ -26,10 +26,9 @@ def encode(index: Index, shape: Shape = None) -> list[Step]:
     index = resolve(index, shape)
     spans = [_span(entry, dim) for entry, dim in with_dims(index, shape) if isinstance(entry, Range | Pick)]
     steps = [Step("Slice", {"begin": [begin for begin, _ in spans], "size": [size for _, size in spans]})]
-    if picked := [axis for entry, axis in full_rank(index, len(shape)).with_axes() if isinstance(entry, Pick)]:
+    if picked := picked_axes(index):
         steps.append(Step("Squeeze", {"squeeze_dims": picked}))
-    kept = [entry for entry in index.entries if not isinstance(entry, Pick)]
-    return steps + [Step("ExpandDims", {"dim": at}) for at, entry in enumerate(kept) if isinstance(entry, NewAxis)]
+    return steps + [Step("ExpandDims", {"dim": axis}) for axis in new_axes(index)]
 
 
 def _span(entry: Range | Pick, dim: Dim) -> tuple[Scalar, Scalar]:
@@ -50,3 +49,12 @@ def _span(entry: Range | Pick, dim: Dim) -> tuple[Scalar, Scalar]:
         f"Slice neither clamps nor counts from the end, so {entry_text(entry)} needs the size of its axis. "
         "Give it with --shape"
     )
+
+
+DIALECT = Dialect(
+    op="Slice",
+    encode=encode,
+    decode=decode,
+    fields=Fields({"begin": BOUNDS, "size": BOUNDS}, {"Index": INDEX_TYPE}),
+    types={"Index": "int64"},
+)
