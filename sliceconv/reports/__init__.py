@@ -1,1 +1,55 @@
-"""Render what the operations return as files: JUnit, JSON, Markdown and HTML."""
+"""Render what the operations return as files: JUnit, JSON, Markdown and HTML. The suffix picks the format."""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from sliceconv.errors import SliceconvError
+from sliceconv.formats.lookalikes import apparent_model
+from sliceconv.formats.staging import staged
+
+if TYPE_CHECKING:
+    from sliceconv.operations.batch.result import Batch
+
+_SUFFIXES = (".xml", ".json", ".md", ".html")
+
+
+def check_report(path: str | os.PathLike[str]) -> None:
+    """Refuse a report that could not be written, or only at a model's cost. Call it before the work."""
+    path = Path(path)
+    if path.suffix.lower() not in _SUFFIXES:
+        raise SliceconvError(f"--report {path}: end the name in .xml (JUnit), .json, .md or .html")
+    if os.path.exists(path) and not path.is_file():
+        raise SliceconvError(f"--report {path}: this is a folder or a device. Choose another name")
+    if _holds_model(path):
+        raise SliceconvError(f"--report {path}: this would overwrite a model. Choose another name")
+    with staged(path):
+        pass  # it raises if nothing can be written there
+
+
+def write_batch_report(result: "Batch", path: str | os.PathLike[str]) -> None:
+    from sliceconv.reports import batch
+
+    _write(batch, result, Path(path))
+
+
+def _write(renderer: ModuleType, result: Any, path: Path, sources: Iterable[Path] = ()) -> None:
+    check_report(path)
+    by_suffix = {".xml": renderer.junit, ".md": renderer.markdown, ".html": renderer.html}
+    text = by_suffix.get(path.suffix.lower(), _json)(result)
+    with staged(path, sources) as new:
+        new.write_text(text, encoding="utf-8", newline="\n")
+
+
+def _json(result: Any) -> str:
+    return json.dumps(result.to_json(), indent=2) + "\n"
+
+
+def _holds_model(path: Path) -> bool:
+    with suppress(SliceconvError):
+        return apparent_model(path) is not None
+    return False

@@ -1,0 +1,159 @@
+"""Bring each model's output up to date. A thread for each worker does the hashing, the waiting and the moving."""
+
+import os
+import queue
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from sliceconv.errors import SliceconvError
+from sliceconv.formats.staging import staged
+from sliceconv.operations.batch import records
+from sliceconv.operations.batch.discovery import own_files
+from sliceconv.operations.batch.plan import Task
+from sliceconv.operations.batch.pool import Failed, Pool, Stopped
+from sliceconv.operations.batch.records import Record
+from sliceconv.operations.batch.result import ModelResult, Progress, Status
+from sliceconv.version import __version__
+
+_DETAILS = ("slices", "inputs", "outputs", "warnings")
+
+
+@dataclass(frozen=True)
+class Runner:
+    pool: Pool
+    out_dir: Path
+    earlier: Mapping[str, Record]
+    force: bool
+
+    def run_all(self, tasks: Sequence[Task], jobs: int, on_progress: Callable[[Progress], None]) -> list[ModelResult]:
+        """`on_progress` is called in the caller's thread."""
+        events: queue.SimpleQueue[tuple[int, Future[ModelResult] | None]] = queue.SimpleQueue()
+
+        def start(number: int) -> ModelResult:
+            events.put((number, None))
+            return self._settle(tasks[number])
+
+        def submit(number: int) -> None:
+            threads.submit(start, number).add_done_callback(lambda future: events.put((number, future)))
+
+        results: dict[int, ModelResult] = {}
+        running: dict[int, str] = {}
+        with ThreadPoolExecutor(jobs) as threads:
+            try:
+                for number in range(len(tasks)):
+                    submit(number)
+                while len(results) < len(tasks):
+                    number, future = events.get()
+                    if future is None:
+                        running[number] = tasks[number].name
+                    else:
+                        results[number] = future.result()
+                        del running[number]
+                    on_progress(Progress(len(results), len(tasks), tuple(running.values()), results.get(number)))
+            except BaseException:
+                self.pool.stop()
+                raise
+        return [results[number] for number in range(len(tasks))]
+
+    def _settle(self, task: Task) -> ModelResult:
+        if task.skip or self.pool.stopped:
+            return ModelResult(task.name, task.source, task.target, "skipped" if task.skip else "interrupted")
+        started = time.monotonic()
+        record = self.earlier.get(self._key(task))
+        try:
+            if record is not None and not self.force and self._is_current(record, task):
+                result = self._success(task, "unchanged", record)
+            else:
+                result = self._success(task, "converted", self._convert(task))
+        except Stopped:
+            result = ModelResult(task.name, task.source, task.target, "interrupted")
+        except Failed as failed:
+            result = self._failure(task, record, failed)
+        except SliceconvError as error:
+            result = self._failure(task, record, Failed("refused", str(error)))
+        except OSError as error:
+            cause = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+            result = self._failure(task, record, Failed("refused", cause))
+        return replace(result, seconds=round(time.monotonic() - started, 3))
+
+    def _is_current(self, record: Record, task: Task) -> bool:
+        if record.recipe != _recipe(task) or (task.check is not None and record.check != _check(task)):
+            return False
+        sources = [*own_files(task.source), *(_home(task) / name for name in record.sources)]
+        outputs = [*records.files_in(task.target), *(self.out_dir / name for name in record.outputs)]
+        return (
+            set(record.details) == set(_DETAILS)
+            and records.digests(sources, _home(task)) == record.sources
+            and records.digests(outputs, self.out_dir) == record.outputs
+        )
+
+    def _convert(self, task: Task) -> Record:
+        """The worker writes into a staging folder that is ours, so it can be killed at any moment."""
+        with self.pool.borrow() as worker:
+            prepared = worker.call("prepare", {"source": str(task.source), "to": task.to})
+            files = [*own_files(task.source), *map(Path, prepared["external_data"])]
+            # Hashed before they are read: a file that changes meanwhile is then converted again next time.
+            sources, check = records.digests(files, _home(task)), _check(task)
+            task.target.parent.mkdir(parents=True, exist_ok=True)  # `staged` would take it from under another model
+            with staged(task.target, files) as path:
+                arguments = {"source": str(task.source), "target": str(path), "to": task.to, **task.options}
+                if task.check is not None:
+                    arguments |= {"verify": True, **task.check} | ({"timeout": task.timeout} if task.timeout else {})
+                try:
+                    details = worker.call("run", arguments, task.timeout)
+                except Failed as failed:
+                    failed.args = (str(failed).replace(str(path.parent), str(task.target.parent)),)
+                    raise
+                written = records.digests(records.files_in(path.parent), path.parent)
+        folder = task.target.parent.relative_to(self.out_dir)
+        outputs = {(folder / name).as_posix(): written[name] for name in sorted(written)}
+        record = Record(self._key(task), _recipe(task), check, dict(sorted(sources.items())), outputs, details)
+        records.save(record, self.out_dir)
+        return record
+
+    def _success(self, task: Task, status: Status, record: Record) -> ModelResult:
+        files = [self.out_dir / name for name in record.outputs]
+        facts = {"files": files, "size": sum(map(os.path.getsize, files)), "verified": record.check is not None}
+        return ModelResult(task.name, task.source, task.target, status, **(facts | record.details))
+
+    def _failure(self, task: Task, record: Record | None, failed: Failed) -> ModelResult:
+        if record is not None:
+            with suppress(OSError, SliceconvError):  # a full disk may be the very failure
+                records.save(replace(record, recipe=None), self.out_dir)
+        message = str(failed).removeprefix(f"{task.source}: ")
+        stale = os.path.isfile(task.target / "saved_model.pb" if task.to == "saved-model" else task.target)
+        return ModelResult(task.name, task.source, task.target, "failed", failed.failure, message, failed.log, stale)
+
+    def _key(self, task: Task) -> str:
+        return task.target.relative_to(self.out_dir).as_posix()
+
+
+def _home(task: Task) -> Path:
+    return task.source if task.source.is_dir() else task.source.parent
+
+
+def _recipe(task: Task) -> dict[str, Any]:
+    return {"source": task.name, "to": task.to, "options": task.options, "versions": _versions()}
+
+
+def _check(task: Task) -> dict[str, Any] | None:
+    if task.check is None or "data" not in task.check:
+        return task.check
+    return task.check | {"data": records.digest(Path(task.check["data"]))}
+
+
+@cache
+def _versions() -> dict[str, str]:
+    """Ours, and those of the libraries that shape or check the output."""
+    versions = {"sliceconv": __version__}
+    for name in ("onnx", "onnx-ir", "onnxruntime", "openvino"):
+        with suppress(metadata.PackageNotFoundError):  # a variant, such as onnxruntime-gpu, has another name
+            versions[name] = metadata.version(name)
+    return versions
