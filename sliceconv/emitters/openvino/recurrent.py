@@ -1,7 +1,4 @@
-"""Recurrent ops, one direction at a time, for what OpenVINO's own sequence ops get wrong.
-
-Those give both directions the first one's activations, and ignore the lengths of sequences of an unknown shape.
-"""
+"""OpenVINO's sequence ops ignore the lengths of sequences of an unknown shape, so the graph applies them."""
 
 from collections.abc import Sequence
 
@@ -15,27 +12,25 @@ from sliceconv.graph.values import FIX_SHAPES, Value, attributes, dtype, operand
 _LENGTHS = 4
 
 
-def split_directions(b: Builder, node: ir.Node) -> Sequence[Value] | None:
+def apply_lengths(b: Builder, node: ir.Node) -> Sequence[Value] | None:
     settings, x = attributes(node), operand(node, 0)
     inputs: list[Value | None] = [*node.inputs, *[None] * (_LENGTHS + 1 - len(node.inputs))]
     ways = {"bidirectional": ["forward", "reverse"]}.get(way := settings.get("direction", "forward"), [way])
     activations = np.array_split(settings.get("activations", []), len(ways))
-    lengths = None if all(isinstance(dim, int) for dim in shape(x)) else inputs[_LENGTHS]
-    if lengths is None and list(activations[0]) == list(activations[-1]):
+    if list(activations[0]) != list(activations[-1]):
+        raise Unsupported("OpenVINO cannot give the two directions different activations")
+    if (lengths := inputs[_LENGTHS]) is None or all(isinstance(dim, int) for dim in shape(x)):
         return None
     uses_cell = len(node.outputs) > 2 and (node.outputs[2].uses() or node.outputs[2].is_graph_output())
-    if settings.get("layout") or (lengths is not None and uses_cell):
+    if settings.get("layout") or uses_cell:
         raise Unsupported("OpenVINO ignores the lengths of sequences whose shape is not known", FIX_SHAPES)
+    settings |= {"direction": "forward", "activations": activations[0].tolist() or None}
     results = []
     for at, way in enumerate(ways):
         own = [v if v is None or i in (0, _LENGTHS) else b.op("Gather", v, [at]) for i, v in enumerate(inputs)]
-        settings |= {"direction": way, "activations": activations[at].tolist() or None}
-        if lengths is None:
-            results.append(b.ops(node.op_type, len(node.outputs), *own, **settings))
-            continue
         counts = b.cast(lengths, np.int64)
         own[0], own[_LENGTHS] = b.op("ReverseSequence", x, counts) if way == "reverse" else x, None
-        states, *rest = b.ops(node.op_type, max(len(node.outputs), 2), *own, **settings | {"direction": "forward"})
+        states, *rest = b.ops(node.op_type, max(len(node.outputs), 2), *own, **settings)
         results.append([*_up_to(b, states, counts, way == "reverse"), *rest[1:]][: len(node.outputs)])
     return [b.op("Concat", *parts, axis=int(at == 0)) for at, parts in enumerate(zip(*results, strict=True))]
 

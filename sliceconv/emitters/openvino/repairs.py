@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import onnx_ir as ir
 
-from sliceconv.emitters.openvino.recurrent import split_directions
+from sliceconv.emitters.openvino.recurrent import apply_lengths
 from sliceconv.emitters.restating import Restate, split_by_sizes
 from sliceconv.errors import Unsupported
 from sliceconv.graph.builder import Builder
@@ -15,7 +15,7 @@ from sliceconv.graph.values import FIX_SHAPES, Value, attributes, constant, dims
 REPAIRS: RuleTable[Restate] = RuleTable()
 rule = REPAIRS.rule
 
-rule("GRU", "LSTM", "RNN")(split_directions)
+rule("GRU", "LSTM", "RNN")(apply_lengths)
 
 
 @rule("Split")
@@ -97,6 +97,7 @@ def non_max_suppression(b: Builder, node: ir.Node) -> None:
 def dft(b: Builder, node: ir.Node) -> Sequence[Value]:
     """The frontend gives a one-sided result an axis too many, and has opset 17's default axis in opset 20."""
     settings, (x, length, axis) = attributes(node), [*node.inputs, None, None][:3]
+    size(operand(node, 0), -1)  # the frontend tells real from complex by it
     if b.model.opsets[""] >= 20 and axis is None:
         axis = b.const(-2)
     if not settings.pop("onesided", 0):
