@@ -11,6 +11,7 @@ from itertools import count
 _FLAGS = (
     "--headless",
     "--disable-gpu",
+    "--hide-scrollbars",
     "--disable-quic",
     "--no-first-run",
     "--disable-background-networking",
@@ -72,7 +73,9 @@ class Browser:
 
     def _call(self, method, **params):
         number = next(self._numbers)
-        self._process.stdin.write(json.dumps({"id": number, "method": method, "params": params} | self._session).encode())
+        self._process.stdin.write(
+            json.dumps({"id": number, "method": method, "params": params} | self._session).encode()
+        )
         self._process.stdin.write(b"\0")
         self._process.stdin.flush()
         while (message := self._receive()).get("id") != number:
