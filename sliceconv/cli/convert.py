@@ -17,6 +17,12 @@ from sliceconv.cli import options, terminal
 @options.layouts
 @options.opset
 @options.fp16
+@options.verify
+@options.data
+@options.seed
+@options.rtol
+@options.atol
+@options.timeout
 @terminal.json_option
 def command(source: str, target: str, as_json: bool, **settings: Any) -> None:
     """Convert a model to another format.
@@ -24,10 +30,17 @@ def command(source: str, target: str, as_json: bool, **settings: Any) -> None:
     SOURCE is a .pb, .pbtxt, .onnx or .xml file, or a SavedModel folder. TARGET is written whole or not at all.
     """
     from sliceconv.operations.convert import convert
+    from sliceconv.operations.verify.result import VerificationFailed
     from sliceconv.slices.shapes import shape_text
 
-    with terminal.spinner():
-        result = convert(source, target, **settings)
+    try:
+        with terminal.spinner():
+            result = convert(source, target, **settings)
+    except VerificationFailed as failure:
+        terminal.error(str(failure))
+        if as_json:
+            terminal.print_json({"version": 1, "error": str(failure), "verification": failure.result.to_json()})
+        click.get_current_context().exit(1)
     for warning in result.warnings:
         terminal.warning(warning)
     if as_json:
@@ -41,3 +54,5 @@ def command(source: str, target: str, as_json: bool, **settings: Any) -> None:
         for old, new in names.items()
     ]
     terminal.table([*rows, ("slices", str(result.slices), "")])
+    if result.verification:
+        terminal.line(f"Verified: {result.verification.reason}", fg="green")

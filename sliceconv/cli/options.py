@@ -21,7 +21,7 @@ layouts = click.option(
     "layouts",
     multiple=True,
     metavar="NAME=nchw|nhwc",
-    help="The layout that an input or output gets in the target. Repeatable.",
+    help="The layout that an input or output has in the second model. Repeatable.",
 )
 
 verify = click.option("--verify", is_flag=True, help="Run both models, and keep the target only if they agree.")
@@ -29,12 +29,12 @@ data = click.option(
     "--data", type=click.Path(), metavar="FILE.npz", help="Real values for some or all inputs, by name."
 )
 seed = click.option(
-    "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="The seed of the made-up inputs."
+    "--seed", type=click.IntRange(min=0), metavar="N", help="The seed of the made-up inputs.  [default: 0]"
 )
 rtol = click.option("--rtol", type=float, metavar="X", help="Relative tolerance.  [default: 0.001 in fp32]")
 atol = click.option(
     "--atol", type=float, metavar="X", help="Absolute tolerance.  [default: rtol times the output's mean magnitude]"
 )
 timeout = click.option(
-    "--timeout", type=float, default=300.0, metavar="SECONDS", help="For each load or run of a model.  [default: 300]"
+    "--timeout", type=float, metavar="SECONDS", help="For each load or run of a model.  [default: 300]"
 )

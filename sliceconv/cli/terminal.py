@@ -9,13 +9,9 @@ from typing import Any
 import click
 
 from sliceconv import progress
+from sliceconv.printable import printable
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-
-
-def printable(text: str) -> str:
-    """A name from a model stays text: its control characters are shown, never obeyed."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def line(text: str = "", **style: Any) -> None:

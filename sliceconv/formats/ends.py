@@ -24,10 +24,10 @@ class Ends:
 
     @staticmethod
     def parse(inputs: Iterable[str] = (), outputs: Iterable[str] = (), signature: str | None = None) -> "Ends":
-        specs = tuple(map(parse_input, [inputs] if isinstance(inputs, str) else inputs))
+        specs = tuple(map(parse_input, _repeated(inputs)))
         if len({spec.name for spec in specs}) < len(specs):
             raise SliceconvError("--input names the same tensor twice")
-        return Ends(specs, tuple(dict.fromkeys([outputs] if isinstance(outputs, str) else outputs)), signature)
+        return Ends(specs, tuple(dict.fromkeys(_repeated(outputs))), signature)
 
 
 def parse_input(text: str) -> InputSpec:
@@ -50,12 +50,28 @@ def parse_input(text: str) -> InputSpec:
 def parse_layouts(texts: Iterable[str]) -> dict[str, str]:
     """`NAME=nchw|nhwc`: the layout that an input or output gets in the target. It has the other one in the source."""
     layouts = {}
-    for text in [texts] if isinstance(texts, str) else texts:
+    for text in _repeated(texts):
         name, _, layout = (part.strip() for part in text.rpartition("="))
         if not name or layout.lower() not in ("nchw", "nhwc"):
             raise SliceconvError(f"--layout {text!r}: write NAME=nchw or NAME=nhwc")
         layouts[name] = layout.lower()
     return layouts
+
+
+def parse_pairs(texts: Iterable[str]) -> dict[str, str]:
+    """`LEFT=RIGHT`: the names of one input or output in two models."""
+    pairs = {}
+    for text in _repeated(texts):
+        left, _, right = (part.strip() for part in text.partition("="))
+        if not left or not right:
+            raise SliceconvError(f"--pair {text!r}: write LEFT=RIGHT, with a name from each model")
+        pairs[left] = right
+    return pairs
+
+
+def _repeated(texts: Iterable[str]) -> Iterable[str]:
+    """One string is one use of the flag."""
+    return [texts] if isinstance(texts, str) else texts
 
 
 def end_named(name: str, known: Iterable[str]) -> str | None:

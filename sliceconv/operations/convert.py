@@ -1,17 +1,21 @@
 """Convert one model."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sliceconv import progress
 from sliceconv.errors import SliceconvError, about
 from sliceconv.formats.detect import Format, Source, identify, target_format
 from sliceconv.formats.ends import Ends, parse_layouts
-from sliceconv.formats.staging import staged
+from sliceconv.formats.staging import refuse_overwriting, staged
 from sliceconv.operations import routes
+
+if TYPE_CHECKING:
+    from sliceconv.operations.verify import Verification
 
 OPSETS = range(13, 19)
 
@@ -36,9 +40,26 @@ class Conversion:
     output_types: dict[str, TensorType] = field(default_factory=dict)
     slices: int = 0
     warnings: list[str] = field(default_factory=list)
+    verification: "Verification | None" = None
 
     def to_json(self) -> dict[str, Any]:
-        return {"version": 1, **asdict(self), "source": str(self.source), "target": str(self.target)}
+        paths = {"source": str(self.source), "target": str(self.target)}
+        return {
+            "version": 1,
+            **asdict(self),
+            **paths,
+            "verification": self.verification and self.verification.to_json(),
+        }
+
+
+@dataclass(frozen=True)
+class _Job:
+    target: Path
+    format: Format
+    ends: Ends
+    opset: int | None
+    fp16: bool
+    layouts: dict[str, str]
 
 
 def convert(
@@ -52,28 +73,51 @@ def convert(
     opset: int | None = None,
     fp16: bool = False,
     layouts: Iterable[str] = (),
+    verify: bool = False,
+    data: str | os.PathLike[str] | None = None,
+    seed: int | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    timeout: float | None = None,
 ) -> Conversion:
     """Convert the model at `source` and write it to `target`, whole or not at all.
 
-    The keywords take what the command's flags do. Raises `SliceconvError` for what cannot be converted exactly.
+    The keywords take what the command's flags do. Raises `SliceconvError` for what cannot be converted exactly, and
+    its subclass `VerificationFailed` for a target that fails `verify`.
     """
     target = Path(target)
-    format = target_format(target, to)
-    ends = Ends.parse(inputs, outputs, signature)
-    if opset is not None and (format != "onnx" or opset not in OPSETS):
+    job = _Job(
+        target, target_format(target, to), Ends.parse(inputs, outputs, signature), opset, fp16, parse_layouts(layouts)
+    )
+    if opset is not None and (job.format != "onnx" or opset not in OPSETS):
         raise SliceconvError(f"--opset takes {OPSETS[0]} to {OPSETS[-1]}, and only for an ONNX target")
-    if fp16 and format != "openvino":
+    if fp16 and job.format != "openvino":
         raise SliceconvError("--fp16 is only for an OpenVINO target")
-    with about(os.fspath(source)):
+    if verify:
+        from sliceconv.operations.verify.comparing import conversion_check
+        from sliceconv.operations.verify.settings import Settings
+
+        settings = Settings.parse(data, seed, rtol, atol, timeout)
+    else:
+        for name, value in {"data": data, "seed": seed, "rtol": rtol, "atol": atol, "timeout": timeout}.items():
+            if value is not None:
+                raise SliceconvError(f"--{name} has no effect without --verify")
+    with about(os.fspath(source)), ExitStack() as stack:
         found = identify(Path(source))
         if signature is not None and found.format != "saved-model":
             raise SliceconvError("--signature is only for a SavedModel source")
-        return _through_graph(found, target, format, ends, opset, fp16, parse_layouts(layouts))
+        refuse_overwriting(target, found)
+        check = stack.enter_context(conversion_check(found.format, job.format, settings)) if verify else None
+        done, path = stack.enter_context(_through_graph(found, job))
+        if check is None:
+            return done
+        result = check.require_agreement(done, path, job.ends, job.layouts)
+        return replace(done, warnings=[*done.warnings, *result.warnings], verification=result)
 
 
-def _through_graph(
-    source: Source, target: Path, format: Format, ends: Ends, opset: int | None, fp16: bool, layouts: dict[str, str]
-) -> Conversion:
+@contextmanager
+def _through_graph(source: Source, job: _Job) -> Iterator[tuple[Conversion, Path]]:
+    """Yields where the target is staged. It moves into place when the block ends."""
     from sliceconv.emitters.common import Options
     from sliceconv.graph.passes import optimize
     from sliceconv.graph.passes.end_layouts import change_layouts
@@ -87,25 +131,17 @@ def _through_graph(
         )
 
     progress.announce("Reading")
-    model = routes.reader(source.format).read(source, ends)
-    change_layouts(model, layouts)
+    model = routes.reader(source.format).read(source, job.ends)
+    change_layouts(model, job.layouts)
     progress.announce("Optimizing")
     optimize(model)
     input_types = {str(value.name): describe(value) for value in model.graph.inputs}
     output_types = dict(zip(model.output_names, map(describe, model.graph.outputs), strict=True))
     slices = len(slice_nodes(model.graph))
     progress.announce("Writing")
-    with staged(target, [source.path, *model.files]) as path:
-        written = routes.emitter(format).write(model, path, Options(format, opset, fp16))
-    return Conversion(
-        source.path,
-        target,
-        source.format,
-        format,
-        dict(zip(input_types, written.inputs, strict=True)),
-        dict(zip(model.output_names, written.outputs, strict=True)),
-        input_types,
-        output_types,
-        slices,
-        model.warnings,
-    )
+    with staged(job.target, [source.path, *model.files]) as path:
+        written = routes.emitter(job.format).write(model, path, Options(job.format, job.opset, job.fp16))
+        inputs = dict(zip(input_types, written.inputs, strict=True))
+        outputs = dict(zip(model.output_names, written.outputs, strict=True))
+        facts = inputs, outputs, input_types, output_types, slices, model.warnings
+        yield Conversion(source.path, job.target, source.format, job.format, *facts), path

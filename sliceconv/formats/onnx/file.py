@@ -13,6 +13,7 @@ from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto,
 from sliceconv import limits
 from sliceconv.errors import SliceconvError, about
 from sliceconv.formats import wire
+from sliceconv.formats.lookalikes import check_weights
 from sliceconv.formats.mapped import map_file, release
 
 _ALIGNMENT = 4096  # lets a runtime map each tensor
@@ -44,8 +45,12 @@ class OnnxFile:
 
     def data_files(self) -> list[Path]:
         """The files of external data that the model names."""
-        external = (tensor for tensor in tensors(self.model) if tensor.data_location == TensorProto.EXTERNAL)
-        return list(dict.fromkeys(map(self._data_file, external)))
+        return list(dict.fromkeys(map(self._data_file, self._external_tensors())))
+
+    def check_external_data(self) -> None:
+        """Refuse data that is missing, cut short or outside the model's folder."""
+        for tensor in self._external_tensors():
+            self.array(tensor)
 
     def save(self, path: Path) -> None:
         """Write the model. Weights go to `<name>.data` if they were external, or if the file would pass 2 GB."""
@@ -55,6 +60,9 @@ class OnnxFile:
             encoded = wire.Encoded(self.model, self.blobs)
         with path.open("wb") as file:
             encoded.write(file)
+
+    def _external_tensors(self) -> Iterator[TensorProto]:
+        return (tensor for tensor in tensors(self.model) if tensor.data_location == TensorProto.EXTERNAL)
 
     def _move_weights_to(self, path: Path) -> None:
         with path.open("wb") as file:
@@ -78,6 +86,7 @@ class OnnxFile:
         if path not in self._mapped:
             if not path.is_file():
                 raise SliceconvError(f"its weights are missing: there is no {path}. Copy it beside the model")
+            check_weights(path)
             self._mapped[path] = map_file(path)
         data, place = self._mapped[path], {entry.key: entry.value for entry in tensor.external_data}
         if not all(place.get(key, "0").isdecimal() for key in ("offset", "length")):

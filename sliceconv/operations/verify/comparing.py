@@ -1,0 +1,116 @@
+"""Load two models, pair their ends and check them: any two files, or a conversion's source and target."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sliceconv import progress
+from sliceconv.errors import SliceconvError, about
+from sliceconv.formats.detect import Format, Source, identify
+from sliceconv.formats.ends import Ends, end_named
+from sliceconv.operations.verify.check import Check
+from sliceconv.operations.verify.child import Child, RunFailed, child_for
+from sliceconv.operations.verify.compare import HALF_RTOL
+from sliceconv.operations.verify.pairing import pair_by_guess, pair_exactly
+from sliceconv.operations.verify.result import Verification, VerificationFailed, clues
+from sliceconv.operations.verify.runtimes.common import Request, Tensor, named
+from sliceconv.operations.verify.settings import Settings
+from sliceconv.operations.verify.sides import Side, Sides
+from sliceconv.operations.verify.survey import survey
+
+if TYPE_CHECKING:
+    from sliceconv.operations.convert import Conversion
+
+
+def compare_files(
+    left: str, right: str, ends: Ends, pairs: Mapping[str, str], layouts: Mapping[str, str], settings: Settings
+) -> Verification:
+    sources = []
+    for label in (left, right):
+        with about(label):
+            sources.append(identify(Path(label)))
+    if ends.signature is not None and all(source.format != "saved-model" for source in sources):
+        raise SliceconvError("--signature is only for a SavedModel")
+    with child_for(sources[0].format) as left_child, child_for(sources[1].format) as right_child:
+        with about(left):
+            left_survey = survey(sources[0])
+        with about(right):
+            right_survey = survey(sources[1])
+        progress.announce("Loading")
+        asked = tuple(Tensor(spec.name, dims=spec.dims) for spec in ends.inputs)
+        with about(left):
+            request = Request(sources[0], left_survey.own_outputs, asked, ends.outputs, ends.signature)
+            reference = Side(left_child, request, settings.timeout)
+        with about(right):
+            request = Request(
+                sources[1],
+                right_survey.own_outputs,
+                tuple(_for_right(wanted, reference, pairs) for wanted in asked),
+                tuple(pairs.get(name, name) for name in ends.outputs),
+                ends.signature if sources[0].format != "saved-model" else None,
+                strict=False,
+            )
+            other = Side(right_child, request, settings.timeout)
+        warnings: list[str] = []
+        sides = Sides(reference, other, pair_by_guess(reference.interface, other.interface, pairs, layouts, warnings))
+        with about(left):
+            return _check(sides, asked, left_survey.random_ops | right_survey.random_ops, settings, warnings)
+
+
+def _for_right(wanted: Tensor, left: Side, pairs: Mapping[str, str]) -> Tensor:
+    """The right model is cut at the same place, but keeps its own shapes: they are part of what is checked."""
+    end = named(wanted.name, left.interface.inputs)
+    return Tensor(pairs.get(wanted.name, wanted.name), end.dtype if end else None)
+
+
+@dataclass(frozen=True)
+class ConversionCheck:
+    _source_child: Child
+    _target_child: Child
+    _settings: Settings
+
+    def require_agreement(self, done: "Conversion", path: Path, ends: Ends, layouts: Mapping[str, str]) -> Verification:
+        """Check the target where it is staged, at `path`. Raises `VerificationFailed` unless it agrees."""
+        progress.announce("Loading")
+        source, target = Source(done.source, done.source_format), Source(path, done.target_format)
+        found = survey(source)
+        dtypes = {name: kind.dtype for name, kind in done.input_types.items()}
+        asked = tuple(
+            Tensor(spec.name, dtypes.get(end_named(spec.name, dtypes) or ""), spec.dims) for spec in ends.inputs
+        )
+        own_outputs = tuple(done.outputs) or found.own_outputs
+        request = Request(source, own_outputs, asked, own_outputs if ends.outputs else (), ends.signature)
+        with about("--verify cannot run it"):
+            left = Side(self._source_child, request, self._settings.timeout)
+        try:
+            request = Request(target, tuple(done.outputs.values()) or own_outputs)
+            right = Side(self._target_child, request, self._settings.timeout)
+        except RunFailed as failure:
+            cause = str(failure).replace(str(path), str(done.target))
+            result = Verification("different", f"the target does not load. {cause}", {}, {}, [], [])
+        else:
+            pairing = pair_exactly(left.interface, right.interface, done.inputs, done.outputs, layouts)
+            with about("--verify"):
+                result = _check(Sides(left, right, pairing), asked, found.random_ops, self._settings, [])
+        if not result.passed:
+            head = f"{done.target} was not written, since --verify found it {result.verdict}: {result.reason}"
+            raise VerificationFailed("\n  ".join([head, *clues(result), *result.warnings]), result)
+        return result
+
+
+@contextmanager
+def conversion_check(source: Format, target: Format, settings: Settings) -> Iterator[ConversionCheck]:
+    """Enter it before converting: a missing runtime is then said first, and the others import meanwhile."""
+    with child_for(source) as source_child, child_for(target) as target_child:
+        yield ConversionCheck(source_child, target_child, settings)
+
+
+def _check(
+    sides: Sides, asked: tuple[Tensor, ...], random_ops: set[str], settings: Settings, warnings: list[str]
+) -> Verification:
+    if settings.rtol is None and sides.left.interface.half_weights != sides.right.interface.half_weights:
+        warnings.append(f"one model has its weights in fp16, so --rtol is {HALF_RTOL:g}")
+        settings = replace(settings, rtol=HALF_RTOL)
+    return Check(sides, settings, warnings).run(asked, sorted(random_ops))
