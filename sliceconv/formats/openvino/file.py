@@ -32,6 +32,12 @@ class Output(NamedTuple):
     def port(self) -> "Port":
         return self.layer.outputs[self.position]
 
+    @property
+    def element_type(self) -> str:
+        """As the file spells it, such as "f32" or "FP32"; empty if it does not say."""
+        stated = self.layer.attributes.get("element_type") if self.layer.type in ("Const", "Parameter") else None
+        return stated or self.port.element.get("precision", "")
+
 
 @dataclass
 class Port:

@@ -1,0 +1,17 @@
+"""Read OpenVINO IR of version 10 or 11, without openvino. Importing a family of ops registers its rules."""
+
+from sliceconv.readers.openvino import (  # noqa: F401
+    activations,
+    arithmetic,
+    convolutions,
+    shapes,
+    slices,
+)
+from sliceconv.readers.openvino.node import RULES
+from sliceconv.readers.openvino.reader import STRUCTURE, read
+
+__all__ = ["read", "supported_ops"]
+
+
+def supported_ops() -> list[str]:
+    return sorted([*RULES, *STRUCTURE])

@@ -1,0 +1,116 @@
+"""Activation functions."""
+
+import math
+
+import numpy as np
+
+from sliceconv.graph.builder import Builder
+from sliceconv.graph.values import Value, constant, dims, dtype, rank, required, shape
+from sliceconv.readers.openvino.node import Node, rule
+
+
+@rule("ReLU")
+def relu(b: Builder, node: Node) -> Value:
+    (x,) = node.inputs
+    return b.op("Relu", x) if dtype(x).kind == "f" else b.op("Max", x, 0)
+
+
+@rule("Sigmoid")
+def sigmoid(b: Builder, node: Node) -> Value:
+    return b.op("Sigmoid", node.inputs[0])
+
+
+@rule("SoftPlus")
+def softplus(b: Builder, node: Node) -> Value:
+    return b.op("Softplus", node.inputs[0])
+
+
+@rule("SoftSign")
+def softsign(b: Builder, node: Node) -> Value:
+    return b.op("Softsign", node.inputs[0])
+
+
+@rule("HSwish")
+def hard_swish(b: Builder, node: Node) -> Value:
+    return b.op("HardSwish", node.inputs[0])
+
+
+@rule("HSigmoid")
+def h_sigmoid(b: Builder, node: Node) -> Value:
+    return b.op("HardSigmoid", node.inputs[0], alpha=1 / 6, beta=0.5)
+
+
+@rule("HardSigmoid")
+def hard_sigmoid(b: Builder, node: Node) -> Value:
+    x, alpha, beta = node.inputs
+    return b.op("HardSigmoid", x, alpha=required(alpha, "alpha").item(), beta=required(beta, "beta").item())
+
+
+@rule("Elu")
+def elu(b: Builder, node: Node) -> Value:
+    return b.op("Elu", node.inputs[0], alpha=node.number("alpha"))
+
+
+@rule("Selu")
+def selu(b: Builder, node: Node) -> Value:
+    x, alpha, scale = node.inputs
+    return b.op("Selu", x, alpha=required(alpha, "alpha").item(), gamma=required(scale, "lambda").item())
+
+
+@rule("Swish")
+def swish(b: Builder, node: Node) -> Value:
+    x, beta = node.inputs[0], node.optional(1)
+    is_plain = beta is None or ((known := constant(beta)) is not None and (known == 1).all())
+    return b.op("Mul", x, b.op("Sigmoid", x if is_plain else b.op("Mul", x, beta)))
+
+
+@rule("Mish")
+def mish(b: Builder, node: Node) -> Value:
+    (x,) = node.inputs
+    return b.op("Mul", x, b.op("Tanh", b.op("Softplus", x)))
+
+
+@rule("Gelu")
+def gelu(b: Builder, node: Node) -> Value:
+    """Spelled as exporters do before opset 20, which runtimes fuse again."""
+    (x,) = node.inputs
+    if node.choice("approximation_mode", {"erf": True, "tanh": False}, "erf"):
+        curve = b.op("Erf", b.op("Div", x, math.sqrt(2)))
+    else:
+        cubic = b.op("Add", x, b.op("Mul", b.op("Pow", x, 3), 0.044715))
+        curve = b.op("Tanh", b.op("Mul", cubic, math.sqrt(2 / math.pi)))
+    return b.op("Mul", b.op("Mul", x, b.op("Add", curve, 1)), 0.5)
+
+
+@rule("Clamp")
+def clamp(b: Builder, node: Node) -> Value:
+    (x,) = node.inputs
+    kind, low, high = dtype(x), node.number("min"), node.number("max")
+    if kind.kind == "f":
+        with np.errstate(over="ignore"):  # the limits are doubles
+            return b.op("Clip", x, kind.type(low), kind.type(high))
+    least, most = np.iinfo(kind).min, np.iinfo(kind).max
+    return b.op("Clip", x, math.ceil(min(max(low, least), most)), math.floor(max(min(high, most), least)))
+
+
+@rule("PReLU")
+def prelu(b: Builder, node: Node) -> Value:
+    x, slope = node.inputs
+    if (known := constant(slope)) is not None and known.size == 1:
+        return b.op("LeakyRelu", x, alpha=known.item())
+    if len(dims(slope) or ()) == 1 and rank(x) > 2:
+        # A vector goes by channel where it fits them, and by NumPy's rule where it does not.
+        (length,), channels, last = shape(slope), shape(x)[1], shape(x)[-1]
+        if length == channels or (not isinstance(channels, int) and length != last):
+            slope = b.op("Unsqueeze", slope, list(range(1, rank(x) - 1)))
+    return b.op("PRelu", x, slope)
+
+
+@rule("SoftMax")
+def softmax(b: Builder, node: Node) -> Value:
+    return b.op("Softmax", node.inputs[0], axis=node.integer("axis", 1))
+
+
+@rule("LogSoftmax")
+def log_softmax(b: Builder, node: Node) -> Value:
+    return b.op("LogSoftmax", node.inputs[0], axis=node.integer("axis", 1))
