@@ -1,0 +1,1 @@
+"""Compare the slices of two models, or two single slices."""
