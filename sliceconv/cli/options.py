@@ -33,7 +33,7 @@ seed = click.option(
 )
 rtol = click.option("--rtol", type=float, metavar="X", help="Relative tolerance.  [default: 0.001 in fp32]")
 atol = click.option(
-    "--atol", type=float, metavar="X", help="Absolute tolerance.  [default: rtol times the output's mean magnitude]"
+    "--atol", type=float, metavar="X", help="Absolute tolerance.  [default: rtol times the output's root mean square]"
 )
 timeout = click.option(
     "--timeout", type=float, metavar="SECONDS", help="For each load or run of a model.  [default: 300]"

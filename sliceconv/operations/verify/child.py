@@ -44,6 +44,7 @@ class Child:
         if importlib.util.find_spec(self.name) is None:
             raise self._missing("is not installed")
         self._load: tuple[Any, ...] = ()
+        self._is_ready = False
         self._start()
 
     def call(self, method: str, *arguments: Any, seconds: float) -> Any:
@@ -153,7 +154,9 @@ def warm_runtimes() -> Iterator[None]:
 def _one_line(message: object) -> str:
     """A runtime's message, without the places in its own source code and the stack of our child."""
     text = re.sub(
-        r"(?s)Detected at node .*?\n\n?(?=\S)|Exception from \S+|\S+\.(?:cc|cpp|h|hpp):\d+:?", "", str(message)
+        r"(?s)\[ONNXRuntimeError\] : \d+ : \w+ :|Non-zero status code returned|Detected at node .*?\n\n?(?=\S)|Exception from \S+|\S+\.(?:cc|cpp|h|hpp):\d+:?",
+        "",
+        str(message),
     )
     text = " ".join(text.split())
     return text if len(text) <= 400 else f"{text[:400]}..."

@@ -13,6 +13,9 @@ HALF_RTOL = 5e-2
 """For 16-bit values, and for weights that only one side has rounded to 16 bits."""
 
 _SENTINEL = 1e9  # a value this large masks something, and says nothing of its neighbours' scale
+_SIGMOID_ERROR = 5e-7  # onnxruntime's is absolute, however small the result
+_MIN_ROWS = 32
+_MIN_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,25 @@ class Tolerance:
         magnitude = np.nan_to_num(np.abs(left), nan=0, posinf=0)
         if self.atol is not None:
             return self.atol + rtol * magnitude
-        # Rounding errors follow the size of the terms that were summed, not of a sum that happens to be near 0.
-        ordinary = magnitude[(magnitude > 0) & (magnitude < _SENTINEL)]
-        return rtol * (magnitude + (ordinary.mean() if ordinary.size else RTOL))
+        return rtol * (magnitude + _scale(magnitude)) + (_SIGMOID_ERROR if _is_probability(left) else 0)
+
+
+def _scale(magnitude: Array) -> Array:
+    """Rounding errors follow the size of the terms that were summed, not of a sum that happens to be near 0.
+
+    Each place along the last axis has its own, so that a detector's boxes do not hide a fault in its scores.
+    """
+    rows = np.atleast_1d(magnitude).reshape(-1, max(magnitude.shape[-1:], default=1) or 1)
+    is_ordinary = (rows > 0) & (rows < _SENTINEL)
+    squares = np.where(is_ordinary, rows, 0) ** 2
+    overall = np.sqrt(squares.sum() / is_ordinary.sum()) if is_ordinary.any() else np.array(RTOL)
+    if len(rows) < _MIN_ROWS:
+        return overall
+    return np.maximum(np.sqrt(squares.sum(0) / np.maximum(is_ordinary.sum(0), 1)), overall * _MIN_SHARE)
+
+
+def _is_probability(array: Array) -> bool:
+    return array.dtype.kind != "c" and bool(((array >= -_SIGMOID_ERROR) & (array <= 1)).all())
 
 
 def compare(name: str, left: Array, right: Array, tolerance: Tolerance) -> Comparison:
@@ -41,7 +60,7 @@ def compare(name: str, left: Array, right: Array, tolerance: Tolerance) -> Compa
         with np.errstate(all="ignore"):
             errors = np.where((a == b) | (np.isnan(a) & np.isnan(b)), 0, np.abs(a - b))
             errors = np.where(np.isnan(errors), np.inf, errors)
-            wrong = errors > tolerance.allowed(a, left.dtype.itemsize)
+            wrong = errors > tolerance.allowed(a.reshape(left.shape), left.dtype.itemsize).ravel()
     else:
         a, b = _plain(left), _plain(right)
         wrong = a != b
@@ -76,7 +95,9 @@ def weakness(array: Array) -> str:
         return "is all NaN or infinite"
     if is_float(array) and not np.isfinite(array).all():
         return "holds NaN" if np.isnan(array).any() else "holds infinities"
-    return "is all zero" if _dtype(array) != "object" and not array.any() else ""
+    if _dtype(array) != "object" and not array.any():
+        return "is all zero"
+    return "is almost zero" if is_float(array) and _is_probability(array) and array.max() < 20 * _SIGMOID_ERROR else ""
 
 
 def is_float(array: Array) -> bool:

@@ -1,102 +1,23 @@
-"""Make up inputs: the sizes of dynamic dims, and values that fit each dtype."""
+"""Choose the sizes of dynamic dims, and fit the user's own arrays to the inputs."""
 
 import math
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from itertools import starmap
 
-import ml_dtypes  # noqa: F401  # teaches NumPy the name "bfloat16"
 import numpy as np
 
 from sliceconv.errors import SliceconvError
-from sliceconv.operations.verify.runtimes.common import Array, Feeds, Tensor, named
+from sliceconv.operations.verify.runtimes.common import Array, Feeds, Shapes, Tensor, named
 from sliceconv.slices.shapes import shape_text
-
-Shapes = dict[str, tuple[int, ...]]
 
 # A dynamic first dim, a dynamic second one, and how much each later one adds: unequal dims show swapped axes.
 _SIZES = ((1, 7, 1), (3, 4, 1), (2, 32, 32), (19, 19, 0))
 # For models that need equal dims, or a large image or sound.
-_FALLBACK_SIZES = (
-    (1, 1, 0),
-    (2, 2, 0),
-    (1, 64, 0),
-    (2, 128, 0),
-    (1, 224, 0),
-    (256, 256, 0),
-    (1, 16000, 0),
-    (2, 48000, 0),
-)
+_FALLBACK_SIZES = ((1, 1), (2, 2), (1, 64), (2, 128), (1, 224), (256, 256), (1, 512), (2, 512), (1, 16000), (2, 48000))
 _MAX_VALUES = 1 << 24
 """In a trial whose sizes we chose."""
 _MAX_FIXED_VALUES = 1 << 28
 _CHEAP_VALUES = 1 << 17
-_FEW_VALUES = 8
-"""An integer input this small may be a shape or a count, where a large value takes all memory."""
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """Each range leaves out its upper end."""
-
-    floats: tuple[float, float]
-    integers: tuple[int, int]
-    scalar: int | None = None
-    """The value of every scalar, if not one from its range."""
-    wider: Mapping[str, int] = field(default_factory=dict)
-    """A higher end for some integer inputs."""
-
-
-RECIPES = (
-    Recipe((-1, 1), (0, 2)),
-    Recipe((0.1, 1), (1, 3)),  # logarithms, roots, divisors and counts
-    Recipe((0, 255), (1, 2), scalar=1),  # pixels; a keep probability
-    Recipe((0.1, 1), (0, 1), scalar=0),  # tables of one row; a training flag
-)
-
-
-def widths(end: Tensor, shape: tuple[int, ...]) -> tuple[int, ...]:
-    """The upper ends to try for an input, widest first. If it indexes a table, the runtime refuses those too wide."""
-    if np.dtype(end.dtype).kind not in "iu" or _is_mask(end):
-        return ()
-    if math.prod(shape) <= _FEW_VALUES and shape == end.dims:
-        return (4,)
-    return (256, 100, 10, 4) if end.dtype == "uint8" else (100, 10, 4)
-
-
-def _is_mask(end: Tensor) -> bool:
-    return "mask" in end.name.lower() and np.dtype(end.dtype).kind in "biu"
-
-
-def make_feeds(inputs: Sequence[Tensor], shapes: Shapes, recipe: Recipe, seed: Sequence[int]) -> Feeds:
-    """Each input has a stream of its own, so that its values do not change with the others'."""
-    return {
-        end.name: _values(
-            end, shapes[end.name], recipe, np.random.default_rng([*seed, zlib.crc32(ascii(end.name).encode())])
-        )
-        for end in inputs
-    }
-
-
-def _values(end: Tensor, shape: tuple[int, ...], recipe: Recipe, random: np.random.Generator) -> Array:
-    dtype = np.dtype(end.dtype)
-    if not shape and recipe.scalar is not None:
-        return np.array(recipe.scalar, dtype)
-    if dtype.kind == "b" or _is_mask(end):
-        values = random.integers(0, 2, shape)
-        if _is_mask(end) and shape:
-            values[..., :1] = 1  # a row that attends to nothing is undefined
-    elif dtype.kind in "iu":
-        high = recipe.wider.get(end.name, recipe.integers[1])
-        values = random.integers(recipe.integers[0], high, shape)
-        if values.size > 1:
-            values.flat[random.integers(values.size)] = high - 1  # so that a range that is too wide always fails
-    elif dtype.kind == "c":
-        values = random.uniform(*recipe.floats, shape) + 1j * random.uniform(*recipe.floats, shape)
-    else:
-        values = random.uniform(*recipe.floats, shape)  # type: ignore[assignment]
-    return np.asarray(values).astype(dtype)
 
 
 def check_makeable(inputs: Sequence[Tensor]) -> None:
@@ -115,7 +36,7 @@ def check_makeable(inputs: Sequence[Tensor]) -> None:
 
 def planned_shapes(inputs: Sequence[Tensor], data: Feeds) -> Iterator[tuple[Shapes, bool]]:
     """Distinct shapes for all inputs, each with whether to try it even when two others have run."""
-    seen = []
+    seen: list[Shapes] = []
     for plan in (*_SIZES, *_FALLBACK_SIZES):
         shapes = _shapes(inputs, data, *plan)
         count = sum(map(math.prod, shapes.values()))
@@ -124,7 +45,7 @@ def planned_shapes(inputs: Sequence[Tensor], data: Feeds) -> Iterator[tuple[Shap
             yield shapes, plan in _SIZES and count <= _CHEAP_VALUES
 
 
-def _shapes(inputs: Sequence[Tensor], data: Feeds, first: int, second: int, step: int) -> Shapes:
+def _shapes(inputs: Sequence[Tensor], data: Feeds, first: int, second: int, step: int = 0) -> Shapes:
     """A named dim has one size everywhere. Others go by their axis, as ids and their mask must."""
     by_name: dict[str, int] = {}
     by_axis = {0: first}

@@ -48,7 +48,7 @@ def _shared_names(lefts: list[Tensor], rights: list[Tensor]) -> dict[str, str]:
     for tensor in rights:
         for name in tensor.names if tensor.op else ():
             bearers[plain_name(name)].add(tensor.name)
-    shared = {}
+    shared: dict[str, str] = {}
     for tensor in lefts:
         for name in tensor.names if tensor.op else ():
             found = bearers.get(plain_name(name), set())

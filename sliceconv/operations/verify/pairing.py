@@ -95,7 +95,8 @@ def _match(
 
     # Identical names go first, so that `x_0` cannot take the place of `x.0`.
     for a in left_over()[0]:
-        found.update({a: b for b in left_over()[1] if a.name == b.name})
+        if b := next((b for b in left_over()[1] if a.name == b.name), None):
+            found[a] = b
     for a in left_over()[0]:
         # One tensor of the right model may serve as several outputs, under several names.
         free = left_over()[1] + [b for b in found.values() if kind == "output" and a.name in b.aliases]

@@ -1,16 +1,21 @@
 """Find inputs on which the left model runs and gives outputs that are worth comparing."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from sliceconv.operations.verify.child import RunFailed, TimedOut
 from sliceconv.operations.verify.compare import Tolerance, compare, is_all_nan, weakness
-from sliceconv.operations.verify.feeds import RECIPES, Recipe, Shapes, make_feeds, planned_shapes, widths
-from sliceconv.operations.verify.runtimes.common import Array, Feeds, Tensor
+from sliceconv.operations.verify.feeds import planned_shapes
+from sliceconv.operations.verify.runtimes.common import Array, Feeds, Shapes, Tensor
 from sliceconv.operations.verify.sides import Sides
+from sliceconv.operations.verify.values import RECIPES, Recipe, make_feeds, signed_recipes, switched_recipes, widths
 
 _DRAWS = 4
 """Runs of a model with random ops on the same inputs, to learn which outputs they reach."""
+_SEARCHES = 5
+"""Sizes at which many draws of the integers are tried."""
+_MAX_SEARCHED_VALUES = 1 << 14
 _REPEATABLE = Tolerance(rtol=1e-5)  # threads may add in another order
 
 
@@ -28,13 +33,17 @@ class Sample:
             for name, array in self.outputs.items()
         )
 
+    @property
+    def size(self) -> int:
+        return sum(array.size for array in self.outputs.values())
+
 
 class Sampler:
     def __init__(self, sides: Sides, inputs: Sequence[Tensor], data: Feeds, seed: int, is_random: bool) -> None:
         self._sides, self._inputs, self._data, self._seed, self._is_random = sides, inputs, data, seed, is_random
         self._made_up = [end for end in inputs if end.name not in data]
         self._best: tuple[Recipe, int] | None = None
-        self._round = 0
+        self._round, self._searches = 0, _SEARCHES
 
     def __iter__(self) -> Iterator[tuple[Shapes, Sample | RunFailed]]:
         """Two to four samples if the model runs on that many, and each failure on the way."""
@@ -54,24 +63,32 @@ class Sampler:
             recipe, flaws = self._best
             if isinstance(found := self._attempt(shapes, recipe), Sample) and found.flaws <= flaws:
                 return found
-        failures, samples = [], []
-        for recipe in RECIPES if self._made_up else RECIPES[:1]:
+        failures: list[RunFailed] = []
+        samples: list[tuple[Recipe, Sample]] = []
+
+        def is_flawless(recipe: Recipe) -> bool:
             if isinstance(found := self._attempt(shapes, recipe), RunFailed):
                 failures.append(found)
-                continue
-            samples.append(self._widened(shapes, recipe, found))
-            if not samples[-1][1].flaws:
-                break
+                return False
+            samples.append((recipe, found))
+            return not found.flaws
+
+        # All switches are tried, since one that stops the noise may stop the signal too.
+        switches = [*map(is_flawless, switched_recipes(self._made_up) if self._is_random else ())]
+        if not any(switches) and not any(map(is_flawless, RECIPES if self._made_up else RECIPES[:1])):
+            is_small = sum(map(math.prod, shapes.values())) <= _MAX_SEARCHED_VALUES
+            any(map(is_flawless, signed_recipes(self._made_up) if is_small and self._searches else ()))
+            self._searches = max(self._searches - 1, 0)
         if not samples:
             return failures[0]
-        recipe, sample = min(samples, key=lambda entry: entry[1].flaws)
+        recipe, sample = self._widened(shapes, *min(samples, key=lambda entry: (entry[1].flaws, -entry[1].size)))
         self._best = recipe, sample.flaws
         return sample
 
     def _widened(self, shapes: Shapes, recipe: Recipe, sample: Sample) -> tuple[Recipe, Sample]:
         """Give each integer input the widest range that the model takes."""
         for end in self._made_up:
-            for high in widths(end, shapes[end.name]):
+            for high in (high for high in widths(end) if high > recipe.integers[1]):
                 wider = replace(recipe, wider={**recipe.wider, end.name: high})
                 found = self._attempt(shapes, wider)
                 if isinstance(found, Sample) and found.flaws <= sample.flaws and self._indices_hold(found.feeds):

@@ -9,6 +9,7 @@ import signal
 import sys
 import threading
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from sliceconv import telemetry
@@ -23,6 +24,8 @@ def serve(runtime: str) -> None:
     if sys.platform == "linux":
         # The listener cannot end us while native code holds the GIL. A crash must leave no core file.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        with suppress(OSError):  # if made-up inputs take all memory, it is this process that should go
+            Path("/proc/self/oom_score_adj").write_text("1000")
         ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0)
     calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(sys.stdin.buffer, calls), daemon=True).start()

@@ -12,6 +12,7 @@ from sliceconv.formats.ends import no_such_name
 
 Array = NDArray[Any]
 Feeds = dict[str, Array]
+Shapes = dict[str, tuple[int, ...]]
 Dims = tuple[int | str | None, ...] | None
 
 

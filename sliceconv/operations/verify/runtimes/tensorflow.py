@@ -42,6 +42,10 @@ def _describe(name: str, tensor: Any) -> Tensor:
     return Tensor(name, np.dtype(tensor.dtype.as_numpy_dtype).name, dims, (tensor.name,))
 
 
+def _interface(inputs: dict[str, Any], outputs: dict[str, Any]) -> Interface:
+    return Interface([_describe(*end) for end in inputs.items()], [_describe(*end) for end in outputs.items()])
+
+
 def _fetch(session: Any, wanted: Iterable[Any], inputs: dict[str, Any], feeds: Feeds) -> list[Array]:
     fed = {tensor: feeds[name] for name, tensor in inputs.items() if name in feeds}
     return [np.array(value, object if isinstance(value, bytes) else None) for value in session.run(list(wanted), fed)]
@@ -82,13 +86,14 @@ class _GraphDef:
                 self._inputs[self._names[op.outputs[0].name]] = op.outputs[0]
 
     def interface(self) -> Interface:
-        return Interface(*([_describe(*end) for end in ends.items()] for ends in (self._inputs, self._outputs)))
+        return _interface(self._inputs, self._outputs)
 
     def run(self, feeds: Feeds) -> list[Array]:
         return _fetch(self._session, self._outputs.values(), self._inputs, feeds)
 
     def tensors(self) -> list[Tensor]:
-        found, depths = [], {}
+        found = []
+        depths: dict[Any, int] = {}
         for op in self._needed_ops():
             makers = [*(tensor.op for tensor in op.inputs), *op.control_inputs]
             ends_branch = op.type == "Merge" and all(maker.type != "Enter" for maker in makers)
@@ -167,7 +172,8 @@ class _SavedModel:
             {key: self._session.graph.get_tensor_by_name(ends[key].name) for key in sorted(ends)}
             for ends in (signature.inputs, signature.outputs)
         )
-        inputs, outputs = ([_describe(*end) for end in ends.items()] for ends in (self._inputs, self._outputs))
+        served = _interface(self._inputs, self._outputs)
+        inputs, outputs = served.inputs, served.outputs
         self._is_cut = not all(named(name, outputs) for name in request.outputs) or not all(
             (end := named(wanted.name, inputs)) and _accepts(self._inputs[end.name], wanted)
             for wanted in request.inputs
@@ -178,7 +184,7 @@ class _SavedModel:
     def interface(self) -> Interface:
         if self._is_cut:
             return self._frozen.interface()
-        return Interface(*([_describe(*end) for end in ends.items()] for ends in (self._inputs, self._outputs)))
+        return _interface(self._inputs, self._outputs)
 
     def run(self, feeds: Feeds) -> list[Array]:
         if self._is_cut:
