@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from sliceconv.errors import SliceconvError
-from sliceconv.operations.translate import Dims, ShapeLike, SliceLike, plain_dims, read_slice, translate_index
+from sliceconv.operations.translate import Dims, ShapeLike, plain_dims, translate_index
 from sliceconv.slices.arrays import numpy_key
 from sliceconv.slices.counterexample import Counterexample
 from sliceconv.slices.equality import first_difference
+from sliceconv.slices.given import SliceLike, parse_given
 from sliceconv.slices.index import Index, NewAxis, Pick
 from sliceconv.slices.shapes import output_shape, parse_shape, shape_text
 from sliceconv.slices.text import index_text
@@ -22,10 +23,17 @@ class Slice:
 
     _index: Index
 
+    def __post_init__(self) -> None:
+        if not isinstance(self._index, Index):
+            raise TypeError("a Slice comes from Slice.parse()")
+
     @staticmethod
-    def parse(slice: SliceLike, *, dialect: str | None = None) -> "Slice":
-        """From NumPy text, or from a dialect's object as a mapping or as JSON."""
-        return Slice(read_slice(slice, dialect, None, lambda warning: None))
+    def parse(slice: SliceLike, *, dialect: str | None = None, shape: ShapeLike | None = None) -> "Slice":
+        """From NumPy text, a key such as `np.s_[1:, None]`, or a dialect's object as a mapping or as JSON.
+
+        Only an object that was written for one `shape`, and holds several ops, may need it again.
+        """
+        return Slice(parse_given(slice, dialect).index(parse_shape(shape)))
 
     def translate(self, to: str, *, shape: ShapeLike | None = None) -> dict[str, Any]:
         """The object in the dialect `to`. Raises `SliceconvError` if that cannot say it."""

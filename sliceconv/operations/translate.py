@@ -1,19 +1,18 @@
 """Turn one slice into other dialects."""
 
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from sliceconv.errors import Inexpressible, SliceconvError, about
+from sliceconv.errors import Inexpressible, about
 from sliceconv.slices import dialects, objects
 from sliceconv.slices.axes import checked_axis
 from sliceconv.slices.chains import Chain
+from sliceconv.slices.given import SliceLike, parse_given
 from sliceconv.slices.index import Index
 from sliceconv.slices.shapes import Shape, Span, output_shape, parse_shape, rank_of
 from sliceconv.slices.text import index_text
 
-SliceLike = str | Mapping[str, Any]
 ShapeLike = str | Iterable[int | str | None]
 Dims = tuple[int | str | None, ...]
 """Sizes, names, ranges such as "1..8", and None for what is not known."""
@@ -47,9 +46,10 @@ def translate(
 
     Raises `SliceconvError` if the slice is invalid, or if a dialect that `to` names cannot say it.
     """
-    dims = parse_shape(shape)
+    given = parse_given(slice, dialect)
+    dims = given.shape if shape is None else parse_shape(shape)
     warnings: list[str] = []
-    index = read_slice(slice, dialect, dims, warnings.append)
+    index = given.index(dims, warnings.append)
     if stream_axis is not None:
         with about("--stream-axis"):
             checked_axis(stream_axis, rank_of(dims))
@@ -78,45 +78,7 @@ def translate_index(
 
 def parse_slice(text: str, shape: Shape) -> Index:
     """A slice as `translate` takes it, behind an optional `DIALECT:`."""
-    return read_slice(text, None, shape, lambda warning: None)
-
-
-def read_slice(slice: SliceLike, dialect: str | None, shape: Shape, warn: objects.Warn) -> Index:
-    if isinstance(slice, str):
-        prefix, colon, rest = (part.strip() for part in slice.lstrip("\ufeff").partition(":"))
-        if colon and (prefix in dialects.NAMES or (rest.startswith("{") and not prefix.startswith("{"))):
-            if dialect not in (None, prefix):
-                raise SliceconvError(f"the slice is marked {prefix}, but --from says {dialect}")
-            dialect, slice = prefix, rest
-        slice = slice.lstrip("\ufeff")
-        if not slice.lstrip().startswith("{"):
-            if dialect not in (None, "numpy") and dialects.load(dialect).decode:
-                fields = ", ".join(dialects.load(dialect).fields.kinds)
-                raise SliceconvError(f"a slice in {dialect} is a JSON object with the fields {fields}")
-            return objects.read(dialect or "numpy", {"index": slice}, shape, warn)
-    given = _json_object(slice)
-    # All that --json printed, and not only one dialect's object.
-    if keys := [name for name in dialects.NAMES if isinstance(given.get(name), dict)]:
-        usable = (name for name in keys if dialects.load(name).decode and "error" not in given[name])
-        dialect = dialect or next(usable, keys[0])
-        if dialect not in keys:
-            raise SliceconvError(f"the object holds {', '.join(keys)}, but not {dialect}")
-        given = given[dialect]
-    return objects.read(dialect, given, shape, warn)
-
-
-def _json_object(slice: SliceLike) -> dict[str, Any]:
-    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(fields := dict(pairs)) < len(pairs):
-            raise ValueError("a field is given twice")
-        return fields
-
-    try:
-        # A caller's mapping takes the same road, so that its tuples and arrays become lists.
-        text = slice if isinstance(slice, str) else json.dumps(dict(slice), default=lambda array: array.tolist())
-        return json.loads(text, object_pairs_hook=without_repeats)
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise SliceconvError(f"the slice is no valid JSON object: {error}") from None
+    return parse_given(text).index(shape)
 
 
 def _in_order_for_high_ranks(index: Index, warn: objects.Warn) -> Index:

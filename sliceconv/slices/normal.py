@@ -15,7 +15,8 @@ def tidy(index: Index, limit: int = MAX32) -> Index:
 
 
 def normal_form(index: Index, limit: int = SIZE_LIMIT) -> Index:
-    """The one spelling of a static slice for all ranks and sizes: two indexes that always agree get the same one.
+    """The one spelling of a static slice for all ranks and sizes: two indexes that always agree get the same one,
+    unless their results are always empty.
 
     It is idempotent, and has the meaning of `index` wherever that is valid and no axis reaches `limit`.
     """

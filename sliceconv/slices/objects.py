@@ -19,12 +19,12 @@ from sliceconv.slices.text import scalar_text
 Warn = Callable[[str], object]
 
 
-def _ignore(warning: str) -> None:
+def ignore(warning: str) -> None:
     pass
 
 
 def write(
-    name: str, index: Index, shape: Shape, *, gradient: bool = False, warn: Warn = _ignore, **options: Any
+    name: str, index: Index, shape: Shape, *, gradient: bool = False, warn: Warn = ignore, **options: Any
 ) -> dict[str, Any]:
     """The object for `index`, with run-time values as text. The dialect takes the `options` that it knows."""
     dialect = dialects.load(name)
@@ -69,7 +69,7 @@ def lines(name: str, written: Params) -> list[str]:
     return shown or ["(no op)"]
 
 
-def read(name: str | None, given: Params, shape: Shape, warn: Warn = _ignore) -> Index:
+def read(name: str | None, given: Params, shape: Shape, warn: Warn = ignore) -> Index:
     """The index that an object means, checked against `shape`. Without a name, the fields must tell the dialect."""
     name = name or _dialect_of(given, shape)
     dialect = dialects.load(name)

@@ -4,34 +4,48 @@ import ast
 import re
 import unicodedata
 import warnings
+from contextlib import suppress
 
 from sliceconv.errors import InvalidSlice
+from sliceconv.slices.dialects.fields import excerpt
 from sliceconv.slices.index import MAX64, MIN64, Entry, Index, NewAxis, Pick, Range, Rest
 
 _MAX_LENGTH = 4096
-_DASHES = dict.fromkeys([0x2010, 0x2011, 0x2012, 0x2013, 0x2212], "-")
+_TYPESET = {
+    **dict.fromkeys([0x2010, 0x2011, 0x2012, 0x2013, 0x2212], "-"),
+    **dict.fromkeys([0x2018, 0x2019], "'"),
+    **dict.fromkeys([0x201C, 0x201D], '"'),
+    **dict.fromkeys([0x200B, 0xFEFF], ""),
+}
 _EXAMPLE = "Write integers, ranges, None and ..., as in 'x[..., 1:-1:2, None]'"
 
 
+def as_typed(text: str) -> str:
+    """Undo what documents and chat do to code: typeset marks, a code span, and quotes that a shell left in."""
+    # NFKC turns a typeset ellipsis into three dots, and a no-break space into a space.
+    text = unicodedata.normalize("NFKC", text).translate(_TYPESET).strip()
+    return match[2].strip() if (match := re.fullmatch(r"(`+|'|\")(.*?)\1", text, re.DOTALL)) else text
+
+
 def parse_index(text: str) -> Index:
-    """`x[..., 1:-1, None]`, or only what stands between the brackets."""
+    """`x[..., 1:-1, None]`, a line of code that ends in that, or only what stands between the brackets."""
     if len(text) > _MAX_LENGTH:
         raise InvalidSlice(f"the index is longer than {_MAX_LENGTH} characters")
-    # NFKC turns a typeset ellipsis into three dots, and a no-break space into a space.
-    inside = unicodedata.normalize("NFKC", text).translate(_DASHES).strip()
-    if match := re.fullmatch(r"(?:[^\W\d][\w.]*\s*)?\[(.*)\]", inside, re.DOTALL):
-        inside = match[1]
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(f"x[{inside}\n]", mode="eval").body
-        match tree:
-            case ast.Subscript(ast.Name(), ast.Tuple(items)):
-                return Index(tuple(map(_entry, items)))
-            case ast.Subscript(ast.Name(), item):
-                return Index((_entry(item),))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        pass
-    raise InvalidSlice(f"{text!r} is not one NumPy index. {_EXAMPLE}")
+    code = as_typed(text)
+    for reading in (code, f"x{code}" if code.startswith("[") else f"x[{code}\n]"):
+        with suppress(SyntaxError, ValueError, RecursionError, MemoryError), warnings.catch_warnings(action="ignore"):
+            match ast.parse(reading).body:
+                case [ast.Expr(value) | ast.Assign(value=value) | ast.Return(value)] if isinstance(
+                    value, ast.Subscript
+                ):
+                    return _index(value)
+    raise InvalidSlice(f"{excerpt(text)} is not one NumPy index. {_EXAMPLE}")
+
+
+def _index(node: ast.Subscript) -> Index:
+    if isinstance(node.value, ast.Subscript):
+        raise InvalidSlice("it has one index after another. Give one pair of brackets at a time")
+    return Index(tuple(map(_entry, node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice])))
 
 
 def _entry(node: ast.expr) -> Entry:
@@ -77,6 +91,6 @@ def _integer(node: ast.expr) -> int:
             return value
         case ast.UnaryOp(ast.USub(), operand):
             return -_integer(operand)
-        case ast.UnaryOp(ast.UAdd(), operand):
+        case ast.UnaryOp(ast.UAdd(), operand) | ast.Call(ast.Attribute(attr="int32" | "int64"), [operand], []):
             return _integer(operand)
     raise InvalidSlice(f"{ast.unparse(node)} is no integer, and the text is never evaluated. {_EXAMPLE}")

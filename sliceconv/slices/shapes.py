@@ -105,13 +105,22 @@ def parse_shape(given: str | Iterable[object] | None) -> tuple[Dim, ...] | None:
     if given is None:
         return None
     if isinstance(given, str):
-        given = re.sub(r"\s*\.\.\s*", "..", given.strip().strip("[]()")).replace(",", " , ").split()
-        if given[:1] == [","] or (",", ",") in pairwise(given):
-            raise SliceconvError("the shape has an empty dim. Write ? for one that is not known")
-    shape = tuple(_parse_dim(str(word)) for word in given if word != ",")
+        given = _dim_words(given)
+    shape = tuple(_parse_dim(str(word)) for word in given)
     if len(shape) > MAX_RANK:
         raise SliceconvError(f"the shape has more than {MAX_RANK} dims")
     return shape
+
+
+def _dim_words(text: str) -> list[str]:
+    """Also as the frameworks print a shape: `TensorShape([None, 3])`, `['batch', 3]`, `(3,)` and `1x3x224`."""
+    text = re.sub(r"^[\w.]*[(\[]+|[)\]]+$|['\"]", "", text.strip())
+    if re.fullmatch(r"[\d?]+(x[\d?]+)+", text):
+        return text.split("x")
+    words = re.sub(r"\s*\.\.\s*", "..", text).replace(",", " , ").split()
+    if words[:1] == [","] or (",", ",") in pairwise(words):
+        raise SliceconvError("the shape has an empty dim. Write ? for one that is not known")
+    return [word for word in words if word != ","]
 
 
 def _parse_dim(word: str) -> Dim:

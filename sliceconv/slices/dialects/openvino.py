@@ -18,6 +18,8 @@ from sliceconv.slices.index import FULL, Index, NewAxis, Pick, Range, Rest
 from sliceconv.slices.rules import for_clamping_rule
 from sliceconv.slices.shapes import Shape, with_dims
 
+_NEEDS_RANK = "OpenVINO runs such a StridedSlice wrong on some ranks, so these are other ops. Give --shape to get one"
+
 
 def decode(params: Params, shape: Shape = None) -> Index:
     return Index(tuple(_as_it_runs(row).entry(clamps=True) for row in rows(params)))
@@ -49,7 +51,8 @@ def encode(index: Index, shape: Shape = None) -> list[Step]:
         # Without a rank, an ellipsis may cover no axis, and the axes after a new axis and a pick stay implicit.
         kinds = set(map(type, index.entries))
         if Rest in kinds or {NewAxis, Pick} <= kinds or not index.taken:
-            return openvino_slice.encode(index, shape)
+            first, *others = openvino_slice.encode(index, shape)
+            return [replace(first, warnings=(_NEEDS_RANK,)), *others]
     elif shape:
         index = full_rank(index, len(shape))
         # An empty axis stays empty, and OpenVINO fails to run backward over one.
@@ -65,6 +68,22 @@ def _strided_slice(index: Index) -> Step:
     return Step("StridedSlice", fields | {name: [int(getattr(row, name)) for row in strided] for name in MASKS})
 
 
+def doubtful_entries(params: Params) -> list[str]:
+    return [
+        f"entry {at} shrinks its axis and ignores its begin, {row.begin}. OpenVINO then takes element 0"
+        for at, row in enumerate(rows(params))
+        if isinstance(row.entry(clamps=True), Pick) and row != _as_it_runs(row)
+    ]
+
+
+def _review(params: Params, shape: Shape) -> list[str]:
+    lengths = {len(params.get(name, ())) for name in MASKS} - {0}
+    if lengths - {len(params.get("begin_mask", ()))} or max(lengths, default=0) > len(params["begin"]):
+        uneven = "OpenVINO refuses or misreads masks of these lengths. Here each is cut, or padded with 0, to fit begin"
+        return [uneven, *doubtful_entries(params)]
+    return doubtful_entries(params)
+
+
 DIALECT = Dialect(
     op="StridedSlice",
     encode=encode,
@@ -73,6 +92,7 @@ DIALECT = Dialect(
         {"begin": BOUNDS, "end": BOUNDS},
         {"stride": BOUNDS, **dict.fromkeys(MASKS, LIST_MASK), "index_type": INDEX_TYPE},
     ),
+    review=_review,
     types={"index_type": "int64"},
     borrows=openvino_slice.DIALECT,
 )

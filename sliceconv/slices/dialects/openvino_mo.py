@@ -19,10 +19,16 @@ def encode(index: Index, shape: Shape = None) -> list[Step]:
 
 
 def _inverted(params: Params) -> dict[str, Any]:
-    """A short mask is padded with 0 before it is inverted, which opens the padded entries."""
-    count = len(params["begin"])
-    padded = {name: [*(params.get(name) or ()), *[0] * count][:count] for name in ("begin_mask", "end_mask")}
-    return {**params, **{name: [1 - bit for bit in mask] for name, mask in padded.items()}}
+    """An entry past the end of a short mask keeps its bound in both dialects: the Model Optimizer pads with 1."""
+    return {**params, **{name: [1 - bit for bit in params.get(name) or ()] for name in ("begin_mask", "end_mask")}}
 
 
-DIALECT = replace(openvino.DIALECT, encode=encode, decode=decode)
+def _review(params: Params, shape: Shape) -> list[str]:
+    return [
+        f"{name} is shorter than begin. It is padded with 1, as the Model Optimizer does, so those bounds count"
+        for name in ("begin_mask", "end_mask")
+        if len(params.get(name, ())) < len(params["begin"])
+    ] + openvino.doubtful_entries(_inverted(params))
+
+
+DIALECT = replace(openvino.DIALECT, encode=encode, decode=decode, review=_review)

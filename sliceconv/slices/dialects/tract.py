@@ -16,9 +16,10 @@ from sliceconv.slices.dialects.common import (
     spelled_out,
 )
 from sliceconv.slices.dialects.fields import BITMASK, INTEGERS, Fields
-from sliceconv.slices.index import FULL, MAX32, MAX64, MIN64, Index, Pick, Range, Runtime
+from sliceconv.slices.index import FULL, MAX32, MAX64, MIN64, Entry, Index, Pick, Range, Runtime
+from sliceconv.slices.normal import spanning
 from sliceconv.slices.rules import for_numpy_rule
-from sliceconv.slices.shapes import Shape, rank_of
+from sliceconv.slices.shapes import Dim, Shape, rank_of, with_dims
 
 _MASKS = ("begin_mask", "end_mask", "shrink_axis_mask")
 _OPEN_ENDS = (MAX32, MAX64, MIN64, MIN64 + 1)
@@ -50,9 +51,10 @@ def decode(params: Params, shape: Shape = None) -> Index:
 
 def encode(index: Index, shape: Shape = None) -> list[Step]:
     index = for_numpy_rule(spelled_out(index, shape), shape)
+    index = Index(tuple(_uncrossed(entry, dim) for entry, dim in with_dims(index, shape)))
     picked = picked_axes(index)
     # A shrink bit counts both entries and axes, so the entries must list every axis up to the last that shrinks.
-    shrinks = all(axis >= 0 for axis in picked)
+    shrinks = not picked or all(axis is None or axis >= 0 for _, axis in index.with_axes())
     listed = range(max(picked, default=-1) + 1 if shrinks else 0)
     cuts = {
         axis: _one_element(entry) if isinstance(entry, Pick) and not shrinks else entry
@@ -67,6 +69,13 @@ def encode(index: Index, shape: Shape = None) -> list[Step]:
     if new := new_axes(index):
         return [*(steps if rows else ()), Step("Unsqueeze", {"axes": new})]
     return steps
+
+
+def _uncrossed(entry: Entry, dim: Dim) -> Entry:
+    """tract fails on bounds that cross, and on a step far longer than its axis."""
+    if not isinstance(entry, Range) or not entry.static() or not isinstance(dim, int) or entry == FULL:
+        return entry
+    return spanning(taken) if len(taken := entry.select(dim)) < 2 and (entry.step != 1 or not taken) else entry
 
 
 def _one_element(pick: Pick) -> Range:
