@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
@@ -14,6 +13,7 @@ from sliceconv.formats.staging import staged
 
 if TYPE_CHECKING:
     from sliceconv.operations.batch.result import Batch
+    from sliceconv.operations.diff.result import Diff
 
 _SUFFIXES = (".xml", ".json", ".md", ".html")
 
@@ -37,11 +37,17 @@ def write_batch_report(result: "Batch", path: str | os.PathLike[str]) -> None:
     _write(batch, result, Path(path))
 
 
-def _write(renderer: ModuleType, result: Any, path: Path, sources: Iterable[Path] = ()) -> None:
+def write_diff_report(result: "Diff", path: str | os.PathLike[str]) -> None:
+    from sliceconv.reports import diff
+
+    _write(diff, result, Path(path))
+
+
+def _write(renderer: ModuleType, result: Any, path: Path) -> None:
     check_report(path)
     by_suffix = {".xml": renderer.junit, ".md": renderer.markdown, ".html": renderer.html}
     text = by_suffix.get(path.suffix.lower(), _json)(result)
-    with staged(path, sources) as new:
+    with staged(path) as new:
         new.write_text(text, encoding="utf-8", newline="\n")
 
 

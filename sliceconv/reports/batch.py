@@ -12,7 +12,7 @@ _UNFINISHED = {"skipped": "The settings skip it.", "interrupted": "The batch was
 
 
 def junit(result: "Batch") -> str:
-    return junit_suite(f"sliceconv.batch.{result.to}", list(map(_case, result.models)), result.seconds)
+    return junit_suite(f"sliceconv.batch.{result.to}", list(map(_case, result.models)), result.seconds, result.warnings)
 
 
 def _case(model: "ModelResult") -> Case:

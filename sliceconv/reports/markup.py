@@ -30,7 +30,7 @@ class Case:
     seconds: float = 0.0
 
 
-def junit_suite(name: str, cases: Sequence[Case], seconds: float = 0.0) -> str:
+def junit_suite(name: str, cases: Sequence[Case], seconds: float = 0.0, notes: Sequence[str] = ()) -> str:
     results = [case.result for case in cases]
     counts = {"failures": results.count("failure"), "errors": results.count("error"), "tests": len(cases)}
     totals = {key: str(count) for key, count in counts.items()} | {"time": f"{seconds:.3f}"}
@@ -46,6 +46,8 @@ def junit_suite(name: str, cases: Sequence[Case], seconds: float = 0.0) -> str:
             SubElement(element, case.result, kind, message=message.partition("\n")[0]).text = message
         if case.output:
             SubElement(element, "system-out").text = lines(case.output)
+    if notes:
+        SubElement(suite, "system-out").text = "\n".join(map(printable, notes))
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 

@@ -18,6 +18,9 @@ from sliceconv.operations import routes
 from sliceconv.operations.batch.discovery import external_data
 from sliceconv.operations.convert import convert
 from sliceconv.operations.verify import VerificationFailed, warm_runtimes
+from sliceconv.operations.verify.child import TimedOut
+
+_FAILURES = {VerificationFailed: "mismatch", TimedOut: "timeout"}
 
 
 def prepare(source: str, to: Format) -> dict[str, Any]:
@@ -53,7 +56,7 @@ def _answer(step: str, arguments: dict[str, Any]) -> dict[str, Any]:
     try:
         return {"value": prepare(**arguments) if step == "prepare" else run(**arguments)}
     except SliceconvError as error:
-        return {"failure": "mismatch" if isinstance(error, VerificationFailed) else "refused", "message": str(error)}
+        return {"failure": _FAILURES.get(type(error), "refused"), "message": str(error)}
     except Exception as error:
         message = f"sliceconv has a bug: {type(error).__name__}: {error}"
         return {"failure": "crash", "message": message, "log": traceback.format_exc()}
