@@ -10,9 +10,27 @@ from sliceconv.errors import SliceconvError
 from sliceconv.version import __version__
 
 if TYPE_CHECKING:
+    from sliceconv.operations.batch import batch
     from sliceconv.operations.convert import convert
+    from sliceconv.operations.diff import diff
+    from sliceconv.operations.inspect import inspect
+    from sliceconv.operations.normalize import normalize
+    from sliceconv.operations.slice_api import Slice
+    from sliceconv.operations.translate import translate
+    from sliceconv.operations.verify import verify
 
-__all__ = ["SliceconvError", "__version__", "convert"]
+__all__ = [
+    "Slice",
+    "SliceconvError",
+    "__version__",
+    "batch",
+    "convert",
+    "diff",
+    "inspect",
+    "normalize",
+    "translate",
+    "verify",
+]
 
 # Imported on first use, so that a command pays only for the frameworks it needs.
 _HOMES = {

@@ -5,6 +5,8 @@ from pathlib import Path
 import onnx
 
 from sliceconv.emitters.common import Options, Written, require_input_ranks
+from sliceconv.emitters.onnx.kernels import use_onnxruntime_kernels
+from sliceconv.emitters.onnx.opsets import OLDEST_OPSET, lower_opset
 from sliceconv.emitters.onnx.proto import Serializer
 from sliceconv.emitters.slice_steps import lower_slices
 from sliceconv.errors import SliceconvError
@@ -25,6 +27,8 @@ def supported_ops() -> list[str]:
 def write(model: Model, path: Path, options: Options) -> Written:
     require_input_ranks(model, "ONNX")
     lower_slices(model, dialect.encode, _add_slice)
+    use_onnxruntime_kernels(model)
+    lower_opset(model, options.opset or max(model.source_opset or OPSET, OLDEST_OPSET))
     weights: dict[str, Value] = {}
     serializer = Serializer(model, lambda _, name, value: weights.setdefault(name, value))
     _check(serializer.proto, weights)

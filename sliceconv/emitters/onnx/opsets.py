@@ -15,6 +15,8 @@ from sliceconv.graph.model import Model
 from sliceconv.graph.passes.dead_code import remove_dead_code
 from sliceconv.graph.values import Value, attributes, constant, dims, ints, operand, rank, walk
 
+OLDEST_OPSET = 13
+
 _NEW_MEANING = {"DFT": 20, "GridSample": 20, "GroupNormalization": 21, "RoiAlign": 16}
 
 
@@ -80,6 +82,21 @@ def _pad(b: Builder, node: ir.Node) -> Sequence[Value] | None:
     return [b.op("Pad", x, pads, node.inputs[2], **attributes(node))]
 
 
+def _resize(b: Builder, node: ir.Node) -> Sequence[Value] | None:
+    settings, x = attributes(node), operand(node, 0)
+    if (axes := settings.pop("axes", None)) is None or settings.get("keep_aspect_ratio_policy", "stretch") != "stretch":
+        return None
+    if settings.get("coordinate_transformation_mode") == "tf_crop_and_resize":
+        return None  # refused with the attribute
+    axes = np.array(axes) % rank(x)
+    if len(node.inputs) > 3:
+        return [
+            b.op("Resize", x, None, None, b.op("ScatterElements", b.op("Shape", x), axes, node.inputs[3]), **settings)
+        ]
+    scales = b.op("ScatterElements", np.ones(rank(x), np.float32), axes, node.inputs[2])
+    return [b.op("Resize", x, None, scales, **settings)]
+
+
 def _reduce(b: Builder, node: ir.Node) -> Sequence[Value] | None:
     axes = ints(node.inputs[1], "axes, below opset 18,") if len(node.inputs) > 1 else []
     if node.attributes.get_int("noop_with_empty_axes") and not axes:
@@ -104,7 +121,12 @@ def _reshape(b: Builder, node: ir.Node) -> None:
         b.model.warn("opset 13 reads a 0 in a Reshape's shape as 'keep this dim': for empty tensors, use --opset 14")
 
 
-_REBUILT: dict[str, tuple[int, Restate]] = {"Pad": (18, _pad), "Shape": (15, _shape), "Split": (18, split_by_sizes)}
+_REBUILT: dict[str, tuple[int, Restate]] = {
+    "Pad": (18, _pad),
+    "Resize": (18, _resize),
+    "Shape": (15, _shape),
+    "Split": (18, split_by_sizes),
+}
 _REDUCTIONS = ("L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "SumSquare")
 _RESPELLED: dict[str, tuple[int, Restate]] = {
     "Reshape": (14, _reshape),

@@ -12,6 +12,7 @@ from sliceconv.emitters.restating import restate
 from sliceconv.emitters.slice_steps import lower_slices
 from sliceconv.errors import about_node, refuse_unsupported
 from sliceconv.graph.model import Model
+from sliceconv.graph.slicing import is_slice
 from sliceconv.graph.values import walk
 from sliceconv.slices.dialects import openvino as dialect
 
@@ -22,8 +23,9 @@ def supported_ops() -> list[str]:
 
 def write(model: Model, path: Path, options: Options) -> Written:
     require_input_ranks(model, "OpenVINO")
-    nodes = [node for node in walk(model.graph) if not node.domain]
-    refuse_unsupported(((n.op_type, str(n.name)) for n in nodes if n.op_type not in coverage.OPS), "for OpenVINO")
+    nodes = [node for node in walk(model.graph) if not is_slice(node)]
+    lacking = (node for node in nodes if node.domain or node.op_type not in coverage.OPS)
+    refuse_unsupported(((f"{n.domain}.{n.op_type}".lstrip("."), str(n.name)) for n in lacking), "for OpenVINO")
     for node in nodes:
         with about_node(node.name, node.op_type):
             coverage.check_variant(node)

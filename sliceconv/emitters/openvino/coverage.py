@@ -44,6 +44,8 @@ def check_variant(node: ir.Node) -> None:
     match node.op_type:
         case "Attention" if len(node.inputs) > 4 or len(node.outputs) > 1:
             fault = "a cache or extra outputs"
+        case "AveragePool" if settings.get("count_include_pad") and set(settings.get("dilations", [1])) != {1}:
+            fault = "dilations and count_include_pad"
         case "BitShift" if dtype(operand(node, 0)).kind == "i":
             fault = "signed integers"
         case "DFT" if settings.get("onesided") and settings.get("inverse"):

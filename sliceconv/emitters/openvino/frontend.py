@@ -12,7 +12,7 @@ import onnx
 from sliceconv import telemetry
 from sliceconv.emitters.common import Written
 from sliceconv.emitters.onnx.proto import Serializer
-from sliceconv.errors import SliceconvError, Unsupported, refuse_unsupported
+from sliceconv.errors import SliceconvError, Unsupported
 from sliceconv.formats.mapped import release
 from sliceconv.formats.onnx.file import graphs
 from sliceconv.graph.model import Model
@@ -96,11 +96,8 @@ def _stable_top_k(node: Any) -> list[Any]:
 
 
 def _refuse(report: str, proto: onnx.ModelProto) -> None:
-    """Raise the frontend's report in our words, where it names ops or a node."""
+    """Raise the frontend's report in our words, where it names a node."""
     nodes = [node for graph in graphs(proto) for node in graph.node]
-    if missing := re.search(r"No conversion rule found for operations: (.*)", report):
-        ops = {word.rpartition("-")[0].rpartition(".")[2] or word for word in missing[1].split(", ")}
-        refuse_unsupported(((node.op_type, node.name) for node in nodes if node.op_type in ops), "for OpenVINO")
     if failed := re.search(r"ONNX node '<Node\((\w+)\): (.*?)>':(.*?)(\n\n|\Z)", report, re.DOTALL):
         name = next((node.name for node in nodes if failed[2] in node.output), failed[2])
         cause = f"node {name!r} ({failed[1]}): OpenVINO cannot express it: {failed[3].strip().splitlines()[-1]}"

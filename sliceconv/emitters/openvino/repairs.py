@@ -10,7 +10,8 @@ from sliceconv.emitters.restating import Restate, split_by_sizes
 from sliceconv.errors import Unsupported
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.rules import RuleTable
-from sliceconv.graph.values import FIX_SHAPES, Value, attributes, constant, dims, operand, rank, shape, size
+from sliceconv.graph.values import FIX_SHAPES, Value, attributes, constant, dims, ints, operand, rank, shape, size
+from sliceconv.slices.index import MAX32
 
 REPAIRS: RuleTable[Restate] = RuleTable()
 rule = REPAIRS.rule
@@ -93,19 +94,46 @@ def non_max_suppression(b: Builder, node: ir.Node) -> None:
         node.replace_input_with(3, b.const(np.maximum(np.nextafter(threshold, np.float32(2)), np.float32(1e-30))))
 
 
+@rule("Pad")
+def negative_pads(b: Builder, node: ir.Node) -> Sequence[Value] | None:
+    """With a negative pad, OpenVINO's kernel writes outside its tensor."""
+    if (pads := constant(node.inputs[1])) is None or (pads >= 0).all():
+        return None
+    x, (before, after) = operand(node, 0), pads.reshape(2, -1)
+    axes = node.inputs[3] if len(node.inputs) > 3 else np.arange(len(before))
+
+    def cropped(x: Value) -> Value:
+        return b.op("Slice", x, np.maximum(-before, 0), np.where(after < 0, after, MAX32), axes)
+
+    def padded(x: Value) -> Value:
+        return b.op("Pad", x, np.maximum(pads, 0), *node.inputs[2:], **attributes(node))
+
+    is_constant = node.attributes.get_string("mode", "constant") == "constant"
+    return [cropped(padded(x)) if is_constant else padded(cropped(x))]
+
+
+@rule("RoiAlign")
+def roi_align(b: Builder, node: ir.Node) -> None:
+    """The frontend's default is 1."""
+    node.attributes.setdefault("sampling_ratio", ir.AttrInt64("sampling_ratio", 0))
+
+
 @rule("DFT")
 def dft(b: Builder, node: ir.Node) -> Sequence[Value]:
-    """The frontend gives a one-sided result an axis too many, and has opset 17's default axis in opset 20."""
+    """The frontend gives a one-sided result an axis too many, and reads the axis only where opset 17 has it."""
     settings, (x, length, axis) = attributes(node), [*node.inputs, None, None][:3]
     size(operand(node, 0), -1)  # the frontend tells real from complex by it
-    if b.model.opsets[""] >= 20 and axis is None:
-        axis = b.const(-2)
-    if not settings.pop("onesided", 0):
-        return [b.op("DFT", x, length, axis, **settings)]
+    at = settings.get("axis", 1 if b.model.opsets[""] < 20 else -2) if axis is None else ints(axis, "axis")[0]
+    at %= rank(operand(node, 0))
+    onesided = settings.pop("onesided", 0)
     whole = b.op("DFT", x, length, axis, **settings)
-    at = b.vector(settings.get("axis", 1) if axis is None else axis)
-    stop = b.op("Add", b.op("Div", b.op("Gather", b.op("Shape", whole), at), 2), 1)
-    return [b.op("Slice", whole, [0], stop, at)]
+    built = whole.producer()
+    assert built is not None
+    built.resize_inputs(1 if length is None else 2)
+    built.attributes["axis"] = ir.AttrInt64("axis", at)
+    if not onesided:
+        return [whole]
+    return [b.op("Slice", whole, [0], b.op("Add", b.op("Div", b.dim(whole, at), 2), 1), [at])]
 
 
 @rule("DynamicQuantizeLinear", "QuantizeLinear")

@@ -1,0 +1,77 @@
+import numpy as np
+import onnx
+import onnx.parser
+import pytest
+
+import sliceconv
+from tests.support.onnx_models import noise, write_onnx
+from tests.support.runtimes import assert_converts, assert_same, run_converted
+
+CHAIN = """g (float[N,4] x, float[N,4] other) => (float[N,4] y, float[N,4] z) {
+    a = Relu(x)  b = MatMul(a, w)  y = Tanh(b)  z = Add(b, other) }"""
+
+
+@pytest.fixture
+def chain(tmp_path):
+    return write_onnx(tmp_path / "in.onnx", CHAIN, w=noise(4, 4))
+
+
+def test_an_output_cut_drops_what_only_the_rest_needed(chain, tmp_path):
+    result = sliceconv.convert(chain, tmp_path / "out.xml", outputs=["a"])
+    assert (result.inputs, result.outputs) == ({"x": "x"}, {"a": "a"})
+    assert_same(run_converted(result, {"x": noise(3, 4)})["a"], np.maximum(noise(3, 4), 0))
+
+
+def test_an_input_cut_takes_its_type_and_shape_from_the_model(chain, tmp_path):
+    result = sliceconv.convert(chain, tmp_path / "out.onnx", inputs=["b"], outputs=["y"])
+    assert (result.input_types["b"].dtype, result.input_types["b"].shape) == ("float32", ["N", 4])
+    assert_same(run_converted(result, {"b": noise(3, 4)})["y"], np.tanh(noise(3, 4)))
+
+
+def test_a_wrong_name_is_answered_with_the_right_ones(chain, tmp_path):
+    with pytest.raises(sliceconv.SliceconvError, match=r"--input.*'othr'.*other"):
+        sliceconv.convert(chain, tmp_path / "out.xml", inputs=["othr[1,4]"])
+
+
+@pytest.mark.parametrize("to", ["onnx", "openvino", "tf", "saved-model"])
+def test_an_output_may_be_an_input_a_constant_or_a_twin(tmp_path, to):
+    text = """g (float[2] x, float[2] idle) => (float[2] same, float[2] fixed, float[2] one, float[2] two) {
+        same = Identity(x)  fixed = Neg(w)  one = Exp(x)  two = Identity(one) }"""
+    source = write_onnx(tmp_path / "in.onnx", text, w=noise(2))
+    result = assert_converts(source, to, {"x": noise(2), "idle": noise(2)}, inputs=["x[2]"])
+    assert list(result.inputs) == ["x", "idle"]
+    assert list(result.outputs) == ["same", "fixed", "one", "two"]
+
+
+def test_external_data_is_read(tmp_path):
+    text = "g (float[1,64] x) => (float[1,64] y) { y = MatMul(x, w) }"
+    source = write_onnx(tmp_path / "in.onnx", text, w=noise(64, 64))
+    onnx.save(onnx.load(source), source, save_as_external_data=True, location="weights.bin")
+    assert source.stat().st_size < 1000
+    assert_converts(source, "openvino", {"x": noise(1, 64)})
+
+
+def test_functions_are_inlined_with_their_attributes(tmp_path):
+    text = """<ir_version: 10, opset_import: ["" : 18, "local" : 1]>
+    g (float[N,6] x) => (float[N,?] y) { a = local.Tail<slope=0.5>(x)  y = local.Tail<slope=0.25>(a) }
+    <domain: "local", opset_import: ["" : 18]>
+    Tail <slope> (x) => (y) {
+        one = Constant<value_ints=[1]>()  far = Constant<value_ints=[1000]>()
+        cut = Slice(x, one, far, one)  y = LeakyRelu<alpha: float = @slope>(cut) }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "in.onnx")
+    assert assert_converts(tmp_path / "in.onnx", "openvino", {"x": noise(2, 6)}).slices == 2
+
+
+def test_a_backward_slice_to_the_largest_integer_runs_as_in_onnxruntime_and_warns(tmp_path):
+    text = "g (float[N] x) => (float[?] y) { [flip] y = Slice(x, last, largest, zero, last) }"
+    bounds = {"last": np.int64([-1]), "largest": np.int64([2**63 - 1]), "zero": np.int64([0])}
+    result = assert_converts(write_onnx(tmp_path / "in.onnx", text, **bounds), "openvino", {"x": noise(3)})
+    assert [warning for warning in result.warnings if "'flip'" in warning]
+
+
+def test_ops_of_other_domains_are_all_listed_at_once(tmp_path):
+    text = """<ir_version: 10, opset_import: ["" : 18, "acme" : 1]>
+    g (float[2] x) => (float[2] y) { [first] a = acme.Foo(x)  b = acme.Foo(a)  [third] y = acme.Bar(b) }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "in.onnx")
+    with pytest.raises(sliceconv.SliceconvError, match=r"(?s)Bar x1.*'third'.*Foo x2.*'first'.*--output"):
+        sliceconv.convert(tmp_path / "in.onnx", tmp_path / "out.xml")
