@@ -33,6 +33,10 @@ class Strip:
     left: list[Cell] | None
     right: list[Cell] | None
 
+    @property
+    def has_partial_cells(self) -> bool:
+        return any(cell.takes == "some" for cells in (self.left, self.right) for cell in cells or ())
+
 
 def strips(example: Counterexample) -> list[Strip]:
     """One for each axis that a side does not take whole and in order."""
@@ -40,7 +44,7 @@ def strips(example: Counterexample) -> list[Strip]:
     for axis, size in enumerate(example.shape):
         left, right = _positions(example.left, axis), _positions(example.right, axis)
         valid = [taken for taken in (left, right) if taken is not None]
-        if any(taken != range(size) for taken in valid) or (len(valid) == 1 and len(example.shape) == 1):
+        if any(taken != range(size) for taken in valid):
             columns = _columns(size, valid)
             cells = _cells(columns, left, right), _cells(columns, right, left)
             found.append(Strip(axis, size, len(set(valid)) == 2, columns, *cells))

@@ -9,9 +9,18 @@ import numpy as np
 import pytest
 
 from sliceconv import SliceconvError, batch
-from tests.batch.models import listing, outcomes, run, small
+from tests.batch.models import listing, outcomes, run, small, tree
 
 TO_IR = ("m", "--to", "openvino", "--out-dir", "out", "-j", 1)
+RECORD_V1 = """{
+ "version": 1,
+ "target": "a.pb",
+ "recipe": {"source": "a.onnx", "to": "tf", "options": {}, "versions": {"sliceconv": "0.1.0"}},
+ "check": null,
+ "sources": {"a.onnx": "2d711642b726b04401627ca9fbac32f5c8530fb1903cc4db02258717921a4881"},
+ "outputs": {"a.pb": "a1fce4363854ff888cff4b8e7875d600c2682390412a8cf79b37d0b11148b0fa"},
+ "details": {"slices": 1, "inputs": {"x": "x:0"}, "outputs": {"y": "y:0"}, "warnings": []}
+}"""
 
 
 def record_of(target):
@@ -90,3 +99,9 @@ def test_outputs_beside_their_sources_are_not_taken_for_models(tmp_path):
         {"a.onnx": "unchanged"},
     ]
     assert listing(tmp_path / "m") == ["a.bin", "a.onnx", "a.xml", "junit.xml"]
+
+
+def test_a_version_1_record_still_tells_an_output_from_a_source(tmp_path):
+    tree(tmp_path, "m/a.onnx", "m/a.pb", "m/.sliceconv/record.json", content=RECORD_V1)
+    tree(tmp_path, "sliceconv.toml", content="models.m.skip = true")
+    assert [model.name for model in batch("m", to="tf", out_dir="m").models] == ["a.onnx"]

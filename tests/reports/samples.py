@@ -5,6 +5,10 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from sliceconv.operations.batch.result import Batch, ModelResult
+from sliceconv.operations.diff.result import Compared, Diff, Finding
+from sliceconv.slices.difference import explain
+from sliceconv.slices.index import Index, Range, Runtime
+from sliceconv.slices.parsing import parse_index
 
 HOSTILE = {
     "<script>document.title='run'</script><img src=x>": None,
@@ -50,6 +54,34 @@ def batch_named(name):
         ModelResult(name, path, path, "failed", "crash", name, name, stale=True),
     ]
     return Batch("onnx", path, models, config=path, warnings=[name])
+
+
+def node(name, text="x[1:3]"):
+    return (Compared(name, "", "StridedSlice", text, {"begin": [0, 1], "end": [0, 3], "begin_mask": 1}),)
+
+
+def different(left, right, shape, name="crop"):
+    difference = explain(parse_index(left), parse_index(right), shape)
+    return Finding("different", node(name, left), node(name, right), str(difference.counterexample), shape, difference)
+
+
+def every_verdict(strict=False):
+    findings = (
+        Finding("same", node("boxes"), node("boxes"), shape=(None, 6)),
+        different("x[:, 1:4, ::-1]", "x[:, :4, ::-1]", (2, 6, 3)),
+        Finding("missing", node("gone"), (), "the right model has no such slice"),
+        Finding("added", (), node("new"), "the left model has no such slice"),
+        Finding("folded", node("batch"), (), "the right model holds its value as a constant"),
+        Finding("unknown", node("moving"), node("moving"), "its bounds come at run time"),
+    )
+    return Diff("a.pb", "b.xml", findings, strict, ("one function was not compared",))
+
+
+def diff_named(name):
+    nodes = (Compared(name, name, name, name, {name: name}),)
+    difference = explain(Index((Range(Runtime(name, 0)),)), parse_index("x[1:]"), (name,))
+    findings = (Finding("different", nodes, nodes, name, (name,), difference), Finding("folded", nodes, (), name))
+    return Diff(name, name, findings, notes=(name,))
 
 
 def markdown_tokens(path):
