@@ -10,6 +10,7 @@ from click.core import ParameterSource
 
 from sliceconv.cli import options, terminal
 from sliceconv.formats.detect import FORMATS
+from sliceconv.printable import printable
 
 if TYPE_CHECKING:
     from sliceconv.operations.batch.result import Progress
@@ -88,7 +89,7 @@ def _line(progress: "Progress") -> str | None:
         rest = f" -> {model.target}" + (f" ({', '.join(notes)})" if notes else "")
     count = f"[{progress.done:{len(str(progress.total))}}/{progress.total}]"
     status = click.style(f"{model.status:9}", fg=_COLORS.get(model.status, "red"))
-    return f"{count} {status} {terminal.printable(f'{model.source}{rest}')}"
+    return f"{count} {status} {printable(f'{model.source}{rest}')}"
 
 
 @contextmanager
@@ -113,7 +114,7 @@ def _bar() -> Iterator[Callable[["Progress"], None]]:
         task = bar.add_task("Looking for models", total=None)
 
         def show(progress: "Progress") -> None:
-            running = terminal.printable(", ".join(progress.running))
+            running = printable(", ".join(progress.running))
             bar.update(task, total=progress.total, completed=progress.done, description=running)
             if text := _line(progress):
                 bar.console.print(Text.from_ansi(text), soft_wrap=True)

@@ -9,7 +9,7 @@ from tests.support.command import COMMAND, sliceconv
 
 SCRIPT = """
 eval "$(_SLICECONV_COMPLETE=bash_source sliceconv)"
-compopt() { echo "compopt $*"; }
+compopt() { echo compopt "$@"; }
 COMP_WORDS=(sliceconv "$@") COMP_CWORD=$#
 read -r _ _ _ _ complete _ < <(complete -p sliceconv)
 "$complete" sliceconv

@@ -97,7 +97,8 @@ def test_the_command_writes_every_report(tmp_path, browser):
     reports = [f"--report={tmp_path}/r.{suffix}" for suffix in ("xml", "json", "md", "html")]
     done = sliceconv("diff", FIXTURES / "detector.pb", FIXTURES / "detector_off_by_one.onnx", "--json", *reports)
     assert done.returncode == 1, done.stderr
-    assert json.loads((tmp_path / "r.json").read_text()) == (printed := json.loads(done.stdout))
+    printed = json.loads(done.stdout)
+    assert json.loads((tmp_path / "r.json").read_text()) == printed
     [name] = (found["name"] for found in printed["slices"] if found["verdict"] == "different")
     assert [case.get("name") for case in ElementTree.parse(tmp_path / "r.xml").iterfind(".//failure/..")] == [name]
     assert f"### `{name}`: different" in (tmp_path / "r.md").read_text(encoding="utf-8")

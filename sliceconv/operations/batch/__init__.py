@@ -86,7 +86,7 @@ def _text(path: AnyPath | None) -> str | None:
 
 
 def _texts(given: AnyPath | Iterable[AnyPath]) -> list[str]:
-    return [os.fspath(given)] if isinstance(given, str | os.PathLike) else list(map(os.fspath, given))
+    return [os.fspath(given)] if isinstance(given, str | os.PathLike) else [os.fspath(path) for path in given]
 
 
 def _make_out_dir(folder: Path) -> None:

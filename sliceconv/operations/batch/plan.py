@@ -107,11 +107,11 @@ def check_collisions(tasks: Sequence[Task], reports: Iterable[Path], written_bef
     wishes = [(path, str(task.source)) for task in tasks if not task.skip for path in task.claims]
     wishes += [(path, f"--report {path}") for path in reports]
     writers: dict[Path, list[str]] = defaultdict(list)
-    shown = {}
+    shown: dict[Path, Path] = {}
     for path, writer in wishes:
         writers[_folded(path)].append(writer)
         shown.setdefault(_folded(path), path)
-    problems = {}  # by those involved, so that an IR's two files make one line
+    problems: dict[tuple[str, ...], str] = {}  # by those involved, so that an IR's two files make one line
     for path, names in writers.items():
         if len(names) > 1:
             problems.setdefault(tuple(names), f"{shown[path]} would be written by {' and '.join(names)}")

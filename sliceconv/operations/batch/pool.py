@@ -166,14 +166,14 @@ def open_pool(size: int) -> Iterator[Pool]:
 
     The workers' temporary files lie in one folder, so that a killed one leaves none.
     """
-    received = []
+    received: list[int] = []
 
     def defer(number: int, _: object) -> None:
         received.append(number)
         pool.stop()
 
     with ExitStack() as cleanup:  # undone from the bottom up
-        cleanup.callback(lambda: received and signal.raise_signal(received[0]))
+        cleanup.callback(lambda: signal.raise_signal(received[0]) if received else None)
         handlers = cleanup.enter_context(ExitStack())
         scratch = tempfile.TemporaryDirectory(prefix="sliceconv-batch-", ignore_cleanup_errors=True)
         pool = Pool(size, Path(cleanup.enter_context(scratch)))

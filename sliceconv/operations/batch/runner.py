@@ -120,8 +120,8 @@ class Runner:
 
     def _success(self, task: Task, status: Status, record: Record) -> ModelResult:
         files = [self.out_dir / name for name in record.outputs]
-        facts = {"files": files, "size": sum(map(os.path.getsize, files)), "verified": record.check is not None}
-        return ModelResult(task.name, task.source, task.target, status, **(facts | record.details))
+        result = ModelResult(task.name, task.source, task.target, status, **record.details)
+        return replace(result, files=files, size=sum(map(os.path.getsize, files)), verified=record.check is not None)
 
     def _failure(self, task: Task, record: Record | None, failed: Failed) -> ModelResult:
         if record is not None:
