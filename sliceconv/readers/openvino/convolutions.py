@@ -37,7 +37,7 @@ def transposed_convolution(b: Builder, node: Node) -> Value:
         excess = b.op("Sub", b.op("Add", steps, window.spans), b.vector(wanted))
         if window.is_same:
             total = b.op("Max", b.op("Add", excess, extra), 0)
-            before = b.op("Div", total if window.auto_pad == "same_upper" else b.op("Add", total, 1), 2)
+            before = b.op("Div", total if window.auto_pad == "same_lower" else b.op("Add", total, 1), 2)
         after = b.op("Sub", excess, before)
     cuts, attributes = b.vector(before, after), {"group": groups, **window.attributes()}
     if (known := constant(cuts)) is not None and (known[:count] >= 0).all() and (-known[count:] < window.strides).all():

@@ -13,12 +13,12 @@ from sliceconv.formats.detect import Source
 from sliceconv.formats.ends import Ends, InputSpec
 from sliceconv.formats.openvino import tensors
 from sliceconv.formats.openvino.file import IrFile, Layer, Output, load
+from sliceconv.formats.openvino.names import find_tensor, result_name, tensor_name
 from sliceconv.formats.order import dependency_order
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.cuts import input_dims
 from sliceconv.graph.model import Model
 from sliceconv.graph.values import Value
-from sliceconv.readers.openvino.names import find_tensor, result_name, tensor_name
 from sliceconv.readers.openvino.node import RULES, Node, Rule, computed_type, widened
 
 NEWEST_OPSET = 17

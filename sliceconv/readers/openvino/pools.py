@@ -1,0 +1,91 @@
+"""Pooling."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sliceconv.errors import Unsupported
+from sliceconv.graph.builder import Builder
+from sliceconv.graph.values import FIX_SHAPES, Value, dims, dtype, ints, rank, shape
+from sliceconv.readers.openvino.node import Node, from_front, rule
+from sliceconv.readers.openvino.shapes import positions
+from sliceconv.readers.openvino.windows import Window, pad_spatial
+
+
+def _rounds_up(node: Node, window: Window) -> bool:
+    """ONNX's ceil_mode is "ceil_torch": unlike "ceil", it drops a last window that would start past the input."""
+    rounding = node.choice("rounding_type", {name: name for name in ("floor", "ceil", "ceil_torch")}, "floor")
+    if rounding == "floor" or window.is_same:
+        return False
+    count = len(window.kernel)
+    lengths = (dims(node.inputs[0]) or [None] * (count + 2))[2:]
+    for at, (length, span, stride) in enumerate(zip(lengths, window.spans, window.strides, strict=True)):
+        before, after = window.pads[at], window.pads[count + at]
+        overhang = -(length + before + after - span) % stride if isinstance(length, int) else stride - 1
+        if rounding == "ceil" and after + overhang >= span:
+            cause = "its last window may hold only padding, for which OpenVINO defines no result"
+            raise Unsupported(cause) if isinstance(length, int) else Unsupported(cause, FIX_SHAPES)
+    return True
+
+
+def _attributes(node: Node, window: Window) -> dict[str, Any]:
+    if any(pad >= size for pad, size in zip(window.pads, window.kernel * 2, strict=True)):
+        raise Unsupported("a pad is as long as its kernel")
+    return window.attributes() | {"ceil_mode": _rounds_up(node, window) or None}
+
+
+@rule("MaxPool")
+def max_pool(b: Builder, node: Node) -> Sequence[Value]:
+    (x,), window = node.inputs, Window.of(node, node.layer.ints("kernel"))
+    floats = b.cast(x, np.float32 if dtype(x).kind == "f" or dtype(x).itemsize < 4 else np.float64)
+    padded, padding = window.padding(b, x if dtype(x).kind == "f" else floats, -np.inf)
+    if 1 not in node.used:
+        return [b.cast(b.op("MaxPool", padded, **_attributes(node, window), **padding), dtype(x))]
+    if not padding:
+        raise Unsupported("its indices depend on pads that are not known", FIX_SHAPES)
+    values, indices = b.ops("MaxPool", 2, padded, **_attributes(node, window), **padding)
+    if axis := from_front(node.integer("axis", 0), x):
+        indices = b.op("Mod", indices, b.op("ReduceProd", b.op("Shape", x, start=axis)))
+    return b.cast(values, dtype(x)), b.cast(indices, node.element_type("index_element_type", "i64"))
+
+
+@rule("AvgPool")
+def average_pool(b: Builder, node: Node) -> Value:
+    (x,), window = node.inputs, Window.of(node, node.layer.ints("kernel"))
+    attributes = _attributes(node, window)
+    if attributes.pop("dilations"):
+        raise Unsupported("ONNX's opset 18 has no average pool with dilations")
+    counts_pads = not node.flag("exclude-pad", node.flag("exclude_pad"))
+    padded, padding = window.padding(b, x, 0)
+    result = b.op("AveragePool", padded, count_include_pad=counts_pads, **attributes, **padding)
+    if padding or counts_pads:
+        return result
+    ones = b.op("Expand", b.const(1, dtype(x)), b.vector(1, 1, b.op("Shape", x, start=2)))
+    return b.op("Div", result, b.op("AveragePool", pad_spatial(b, ones, window.pads_for(b, x)), **attributes))
+
+
+@rule("AdaptiveAvgPool", "AdaptiveMaxPool")
+def adaptive_pool(b: Builder, node: Node) -> Value:
+    """Axis by axis, each cell takes the elements from floor(i * in / out) to ceil((i + 1) * in / out)."""
+    x, is_max = node.inputs[0], "max" in node.layer.type.lower()
+    for axis, cells in enumerate(ints(node.inputs[1], "output size"), 2):
+        if cells == 1:
+            x = b.op("ReduceMax" if is_max else "ReduceMean", x, [axis])
+        elif cells != shape(x)[axis]:
+            x = _pooled_along(b, x, axis, cells, is_max)
+    return x
+
+
+def _pooled_along(b: Builder, x: Value, axis: int, cells: int, is_max: bool) -> Value:
+    length, cell = b.dim(x, axis), b.op("Unsqueeze", positions(b, b.const(cells)), [1])
+    first = b.op("Div", b.op("Mul", cell, length), cells)
+    last = b.op("Div", b.op("Sub", b.op("Mul", b.op("Add", cell, 1), length), 1), cells)
+    counts = b.op("Add", b.op("Sub", last, first), 1)
+    at = b.op("Add", first, positions(b, b.op("ReduceMax", counts)))
+    taken = b.op("Gather", x, b.op("Min", at, last), axis=axis)
+    if is_max:
+        return b.op("ReduceMax", taken, [axis + 1], keepdims=0)
+    weights = b.op("Div", b.cast(b.op("LessOrEqual", at, last), dtype(x)), b.cast(counts, dtype(x)))
+    weights = b.op("Reshape", weights, [cells, -1, *[1] * (rank(x) - axis - 1)])
+    return b.op("ReduceSum", b.op("Mul", taken, weights), [axis + 1], keepdims=0)
