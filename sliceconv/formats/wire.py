@@ -6,11 +6,13 @@ A large tensor's bytes are swapped for a short token before the message is parse
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from google.protobuf.message import DecodeError, Message
 
+from sliceconv import limits
 from sliceconv.errors import SliceconvError
 from sliceconv.formats.mapped import map_file, release
 
@@ -19,6 +21,7 @@ LARGE = 4096
 """Bytes from which a tensor is worth keeping out of its message."""
 
 _PAYLOAD_FIELDS = ("raw_data", "tensor_content")
+_NODE_FIELDS = ("node", "node_def")
 _TOKEN = os.urandom(16)  # never written, and no file can guess it
 _MAX_DEPTH = 100  # protobuf's own limit; it refuses what lies deeper
 
@@ -52,11 +55,14 @@ class Blobs:
 
 def load(path: Path, message: Message) -> Blobs:
     """Fill `message` from a file."""
-    blobs, data = Blobs(), map_file(path)
+    blobs, data, nodes = Blobs(), map_file(path), count(1)
 
     def lighten(start: int, end: int, descriptor: Any, depth: int) -> bytes:
         parts: list[Any] = []
+        node_fields = {field.number for field in descriptor.fields if field.name in _NODE_FIELDS}
         for number, header, begin, stop in _delimited_fields(data, start, end):
+            if number in node_fields:  # parsed, a node takes a hundred times the two bytes that it may take here
+                limits.check_nodes(next(nodes))
             if stop - begin < LARGE or (field := descriptor.fields_by_number.get(number)) is None:
                 continue
             if field.name in _PAYLOAD_FIELDS:
@@ -142,11 +148,13 @@ def _delimited_fields(data: bytes | memoryview, at: int, end: int) -> Iterator[t
 
 def read_varint(data: bytes | memoryview, at: int) -> tuple[int, int]:
     """A base-128 integer, and the offset after it."""
+    if at < len(data) and data[at] < 0x80:
+        return data[at], at + 1
     value = 0
-    for count, byte in enumerate(data[at : at + 10]):
-        value |= (byte & 0x7F) << 7 * count
+    for place, byte in enumerate(data[at : at + 10]):
+        value |= (byte & 0x7F) << 7 * place
         if byte < 0x80:
-            return value, at + count + 1
+            return value, at + place + 1
     raise DecodeError("an integer does not end")
 
 

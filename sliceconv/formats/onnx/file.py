@@ -13,6 +13,7 @@ from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto,
 from sliceconv import limits
 from sliceconv.errors import SliceconvError, about
 from sliceconv.formats import wire
+from sliceconv.formats.inlining import check_inlined
 from sliceconv.formats.lookalikes import check_weights
 from sliceconv.formats.mapped import map_file, release
 
@@ -120,7 +121,13 @@ def load(path: Path) -> OnnxFile:
     if not model.opset_import and model.ir_version >= 3:
         raise SliceconvError("it names no opset, so it is probably cut short. Copy or export it again")
     limits.check_nodes(sum(len(graph.node) for graph in graphs(model)))
+    if model.functions:
+        check_inlined(_calls(model.graph), {(f.domain, f.name, f.overload): _calls(f) for f in model.functions})
     return OnnxFile(model, blobs, path.parent)
+
+
+def _calls(graph: Any) -> list[tuple[str, str, str]]:
+    return [(node.domain, node.op_type, node.overload) for body in _with_bodies([graph], 0) for node in body.node]
 
 
 def subgraphs(node: NodeProto) -> Iterator[GraphProto]:
@@ -133,14 +140,14 @@ def subgraphs(node: NodeProto) -> Iterator[GraphProto]:
 
 def graphs(model: ModelProto) -> Iterator[Any]:
     """The main graph, the functions, and every body inside them."""
+    return _with_bodies([model.graph, *model.functions], 0)
 
-    def walk(found: Iterable[Any], depth: int) -> Iterator[Any]:
-        for graph in found:
-            limits.check_nesting(depth)
-            yield graph
-            yield from walk((body for node in graph.node for body in subgraphs(node)), depth + 1)
 
-    return walk([model.graph, *model.functions], 0)
+def _with_bodies(found: Iterable[Any], depth: int) -> Iterator[Any]:
+    for graph in found:
+        limits.check_nesting(depth)
+        yield graph
+        yield from _with_bodies((body for node in graph.node for body in subgraphs(node)), depth + 1)
 
 
 def tensors(model: ModelProto) -> Iterator[TensorProto]:
