@@ -41,7 +41,7 @@ class Check:
             progress.announce(f"Comparing on {trial}")
             if isinstance(sample, RunFailed):
                 self._trials.append(replace(trial, skipped=str(sample)))
-            elif difference := self._compare(trial, sample):
+            elif difference := self._compare(trial, sample, may_repeat=bool(random_ops)):
                 return difference
             else:
                 samples.append(sample)
@@ -52,15 +52,22 @@ class Check:
         self._warn_of_sizes(made_up)
         return self._agreement(samples if made_up else [])
 
-    def _compare(self, trial: Trial, sample: Sample) -> Verification | None:
+    def _compare(self, trial: Trial, sample: Sample, may_repeat: bool) -> Verification | None:
         try:
             rights = self._sides.run_right(sample.feeds)
         except RunFailed as failure:
             self._trials.append(trial)
             return self._result("different", f"on {trial}, only the left model runs. {failure}")
         outputs = [self._compare_output(name, sample, right) for name, right in rights.items()]
+        wrong = [output for output in outputs if output.verdict == "different"]
+        if wrong and may_repeat:
+            # Dropout that keeps everything still doubles a value now and then: 1 + u can round to 2.
+            again = self._compare(trial, replace(sample, outputs=self._sides.left.run(sample.feeds)), may_repeat=False)
+            if again is None:
+                self._warnings.append(f"on {trial}, output {wrong[0].name!r} differed in one random run of two")
+            return again
         self._trials.append(replace(trial, outputs=outputs))
-        if not (wrong := [output for output in outputs if output.verdict == "different"]):
+        if not wrong:
             return None
         reason = f"on {trial}, output {wrong[0].name!r}: {wrong[0].detail}"
         return self._result("different", reason, self._locate(sample, wrong))

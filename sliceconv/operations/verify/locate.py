@@ -1,4 +1,4 @@
-"""Where two models part: the first tensor, and the slices."""
+"""Where two models part."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from sliceconv.operations.verify.pairing import LAYOUTS, permutation
 from sliceconv.operations.verify.result import Parting
 from sliceconv.operations.verify.runtimes.common import Array, Feeds, Tensor, plain_name
 from sliceconv.operations.verify.sides import Sides
+from sliceconv.operations.verify.survey import is_random
 
 
 def first_parting(sides: Sides, feeds: Feeds, outputs: Iterable[str], tolerance: Tolerance) -> Parting | None:
@@ -21,15 +22,20 @@ def first_parting(sides: Sides, feeds: Feeds, outputs: Iterable[str], tolerance:
         return None
     lefts = sides.left.probe(feeds, list(shared))
     rights = sides.right.probe(sides.right_feeds(feeds), list(dict.fromkeys(shared.values())))
+    details = {name: _difference(lefts[name], rights[twin], tolerance) for name, twin in shared.items()}
+    noise: set[str] = set()  # what differs only because a random op does
+    for tensor in tensors:
+        if is_random(tensor.op) or (noise.intersection(tensor.needs) and details.get(tensor.name) != ""):
+            noise.add(tensor.name)
     suspects, first = set(outputs), None
     for tensor in reversed(tensors):
         if tensor.name not in suspects:
             continue
         if tensor.name in shared:
-            detail = _difference(lefts[tensor.name], rights[shared[tensor.name]], tolerance)
-            if not detail:
+            if not details[tensor.name]:
                 continue
-            first = Parting(tensor.name, shared[tensor.name], tensor.op, detail)
+            if tensor.name not in noise:
+                first = Parting(tensor.name, shared[tensor.name], tensor.op, details[tensor.name])
         suspects.update(tensor.needs)
     return first
 

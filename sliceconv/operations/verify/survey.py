@@ -17,7 +17,11 @@ class Survey:
 
     @property
     def random_ops(self) -> set[str]:
-        return {op for op in self.ops if any(word in op for word in _RANDOM_WORDS)}
+        return set(filter(is_random, self.ops))
+
+
+def is_random(op: str) -> bool:
+    return any(word in op for word in _RANDOM_WORDS)
 
 
 def survey(source: Source) -> Survey:

@@ -40,7 +40,8 @@ class _Model:
         is_whole = not request.outputs and len(inputs) == len(self._whole.inputs)
         self._inputs = [known[name] for name, node in inputs.items() if is_whole or node.get_name() in used]
         self._half_weights = any("decompression_0" in op.get_rt_info() for op in ops)
-        self._compiled = self._compile(self._model)
+        has_ranks = all(node.get_partial_shape().rank.is_static for node in inputs.values())
+        self._compiled = self._compile(self._model) if has_ranks else None
 
     def interface(self) -> Interface:
         def typed(tensor: Tensor) -> Tensor:
@@ -52,6 +53,12 @@ class _Model:
         return Interface([*map(typed, self._inputs)], [*map(typed, self._outputs)], self._half_weights)
 
     def run(self, feeds: Feeds) -> list[Array]:
+        if self._compiled is None:  # the CPU device needs the rank of each input, and an IR need not give it
+            for name, node in self._parameters.items():
+                if node.get_partial_shape().rank.is_dynamic:
+                    node.set_partial_shape(ov.PartialShape.dynamic(np.ndim(feeds.get(name, 0))))
+            self._model.validate_nodes_and_infer_types()
+            self._compiled = self._compile(self._model)
         return self._infer(self._compiled, feeds)
 
     def tensors(self) -> list[Tensor]:
