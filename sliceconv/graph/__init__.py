@@ -1,1 +1,5 @@
-"""The one graph between all formats: ONNX's operators from opset 18, plus one node that holds a canonical slice."""
+"""The one graph that every conversion passes through: ONNX's ops, and a node that holds a canonical slice."""
+
+from sliceconv.graph.startup import import_onnx_ir
+
+import_onnx_ir()

@@ -1,0 +1,18 @@
+import subprocess
+import sys
+
+from tests.support.command import FIXTURES
+
+PROGRAM = """
+import sys, sliceconv
+sliceconv.convert(sys.argv[1], "out.xml")
+print("sympy" in sys.modules)
+import onnx_ir, sympy
+print((onnx_ir.SymbolicDim("N") * 2 + 1).evaluate({"N": 3}), sympy.sqrt(8))
+"""
+
+
+def test_a_conversion_leaves_sympy_unloaded_and_onnx_ir_whole(tmp_path):
+    command = [sys.executable, "-c", PROGRAM, FIXTURES / "detector.onnx"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines() == ["False", "7 2*sqrt(2)"]
