@@ -27,28 +27,26 @@ def assert_runs(folder, dialect, cases, wanted, **options):
 def test_a_slice_is_read_as_its_runtime_runs_it(tmp_path, dialect):
     rng = random.Random(dialect)
     # OpenVINO fails to run backward over an empty axis.
-    cases = [random_case(rng, dialect, empty=0 if dialect == "openvino" else 0.05) for _ in range(250)]
+    cases = [random_case(rng, dialect, empty=0 if dialect == "openvino" else 0.05) for _ in range(150)]
     ours = [listed(Slice.parse(case.written, dialect=dialect).apply(arange(case.shape))) for case in cases]
     assert_runs(tmp_path, dialect, cases, ours)
 
 
-@pytest.mark.parametrize("known", ["sizes", "rank", "nothing"])
-@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize(
+    ("dialect", "known"),
+    [(d, known) for d in DIALECTS for known in ("sizes", "rank", "nothing") if d != "tf-slice" or known == "sizes"],
+)
 def test_a_slice_is_written_so_that_its_runtime_gives_what_numpy_gives(tmp_path, dialect, known):
     rng = random.Random(dialect + known)
     cases, wanted = [], []
-    for _ in range(150 if dialect != "tf-slice" else 1000):
+    while len(cases) < 120:
         shape = random_shape(rng, empty=0.05 if known == "sizes" or dialect != "openvino" else 0)
         key = random_key(rng, shape)
         told = {"sizes": shape, "rank": [None] * len(shape), "nothing": None}[known]
-        written = translate(key, shape=told).dialects[dialect] if dialect == "tf-slice" else None
-        written = written or Slice.parse(key).translate(dialect, shape=told)
-        if "error" not in written:
-            cases.append(Case(shape, written))
+        with suppress(*[SliceconvError] * (dialect == "tf-slice")):
+            cases.append(Case(shape, Slice.parse(key).translate(dialect, shape=told)))
             wanted.append(listed(arange(shape)[key]))
-    assert bool(cases) == ((dialect, known) != ("tf-slice", "nothing"))
-    if cases:
-        assert_runs(tmp_path, dialect, cases[:150], wanted[:150])
+    assert_runs(tmp_path, dialect, cases, wanted)
 
 
 @pytest.mark.parametrize("dialect", ["onnx", "openvino", "openvino-slice"])

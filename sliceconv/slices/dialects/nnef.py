@@ -76,14 +76,24 @@ def _calls(index: Index, dims: list[int | str], least: list[int]) -> list[tuple[
         elif isinstance(entry, Range):
             if (span := _forward_span(entry, dims[axis], least[axis])) != (0, dims[axis]):
                 cuts.append((axis, *span))
-            if entry.step != 1:
-                strides.append(("tract_core_downsample", f", axis = {axis}, stride = {entry.step}, modulo = 0"))
+            strides += [
+                ("tract_core_downsample", f", axis = {axis}, stride = {stride}, modulo = 0")
+                for stride in _strides(entry, span[0])
+            ]
     calls = []
     if cuts:
+        cuts.sort(key=lambda cut: cut[1:] != (1, 1))  # tract fails to empty an axis of one element after another cut
         axes, begin, end = map(_listed, zip(*cuts, strict=True))
         calls.append(("slice", f", axes = {axes}, begin = {begin}, end = {end}"))
     reshapes = {"squeeze": picked_axes(index), "unsqueeze": new_axes(index)}
     return calls + strides + [(op, f", axes = {_listed(axes)}") for op, axes in reshapes.items() if axes]
+
+
+def _strides(entry: Range, begin: int | str) -> list[int]:
+    assert isinstance(entry.step, int)
+    if entry.step > 1 and isinstance(begin, str):
+        return [-1, -entry.step]  # tract fails to load a forward stride after a symbolic begin
+    return [] if entry.step == 1 else [entry.step]
 
 
 def _forward_span(entry: Range, size: int | str, least: int) -> tuple[int | str, int | str]:
