@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from sliceconv.errors import about_node
-from sliceconv.graph.builder import Builder
 from sliceconv.graph.decompositions import activations, matrices, normalizations  # noqa: F401 (they fill the table)
-from sliceconv.graph.decompositions.table import DECOMPOSITIONS, Decomposition
+from sliceconv.graph.decompositions.table import DECOMPOSITIONS, Decomposition, Rewriter
 from sliceconv.graph.editing import replace
 from sliceconv.graph.model import Model
 from sliceconv.graph.values import Value, attributes, walk
@@ -22,5 +21,5 @@ def expand(model: Model, rules: Mapping[str, Decomposition]) -> None:
     while due := [node for node in walk(model.graph) if node.op_type in rules and not node.domain]:
         for node in due:
             with about_node(node.name, node.op_type):
-                results = rules[node.op_type](Builder.before(model, node), *node.inputs, **attributes(node))
+                results = rules[node.op_type](Rewriter(model, node), *node.inputs, **attributes(node))
                 replace(node, [results] if isinstance(results, Value) else results[: len(node.outputs)])

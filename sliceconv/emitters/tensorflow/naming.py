@@ -1,0 +1,32 @@
+"""Names that TensorFlow allows, as close to the source's as they can be."""
+
+import re
+from collections.abc import Sequence
+
+from sliceconv.emitters.common import Names
+from sliceconv.emitters.tensorflow.graph import Node
+
+
+def node_name(wanted: str) -> str:
+    """Without a final `:0` or what cannot start a name, and with `_` for each forbidden character."""
+    name = re.sub(r"[^A-Za-z0-9_./>-]", "_", wanted.removesuffix(":0"))
+    return name.lstrip("_/>-") or "unnamed"
+
+
+def function_name(wanted: str) -> str:
+    """Functions share their names with ops, which start with a capital."""
+    return "sliceconv_" + re.sub(r"[^A-Za-z0-9]", "_", node_name(wanted))
+
+
+def is_kept(wanted: str, name: str) -> bool:
+    return name == wanted.removesuffix(":0")
+
+
+def name_nodes(names: Names, nodes: Sequence[Node], ends: Sequence[Node] = ()) -> dict[Node, str]:
+    """Inputs and outputs choose first, then slices. In each group, a name that is allowed beats a changed one."""
+    given: dict[Node, str] = {}
+    for group in (ends, [node for node in nodes if node.keeps_name]):
+        for node in sorted(group, key=lambda node: not is_kept(node.name, node_name(node.name))):
+            if node not in given:
+                given[node] = names.claim(node.name)
+    return given | {node: names.claim(node.name) for node in nodes if node not in given}
