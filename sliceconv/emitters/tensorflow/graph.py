@@ -148,12 +148,12 @@ class Graph:
                 array = array.astype(np.float32)
             elif array.dtype.kind in "if" and (array == array.astype(np.int32)).all():
                 array = array.astype(np.int32)
-        return self.weights(ir.Tensor(array, ir.DataType.STRING) if array.dtype == object else ir.Tensor(array))
+        return self.weights(ir.Tensor(array, ir.DataType.STRING) if array.dtype.kind == "O" else ir.Tensor(array))
 
     def weights(self, data: ir.TensorProtocol) -> Tensor:
         """A constant whose data is not read before it is written, unless it is small."""
         dtype, dims, key = data.dtype.numpy(), tuple(data.shape.numpy()), None
-        if data.size <= 16 and dtype != object and (key := (dtype, dims, data.numpy().tobytes())) in self._small:
+        if data.size <= 16 and dtype.kind != "O" and (key := (dtype, dims, data.numpy().tobytes())) in self._small:
             return self._small[key]
         node = self.node("Const", dtype=dtype, value=data)
         node.depth = None if data.size * dtype.itemsize < wire.LARGE else 0

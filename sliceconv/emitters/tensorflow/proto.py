@@ -84,7 +84,7 @@ class Serializer:
         dtype = data.dtype.numpy()
         proto.dtype = type_code(dtype)
         fill_shape(proto.tensor_shape, tuple(data.shape.numpy()))
-        if dtype == object:
+        if dtype.kind == "O":
             proto.string_val.extend(text.encode() if isinstance(text, str) else text for text in data.numpy().flat)
         else:
             proto.tensor_content = self.blobs.token(data.size * dtype.itemsize, lambda: flat_bytes(data.numpy()))

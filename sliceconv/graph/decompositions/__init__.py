@@ -3,7 +3,16 @@
 from collections.abc import Iterable, Mapping
 
 from sliceconv.errors import about_node
-from sliceconv.graph.decompositions import activations, matrices, normalizations  # noqa: F401 (they fill the table)
+from sliceconv.graph.decompositions import (  # noqa: F401 (they fill the table)
+    activations,
+    matrices,
+    normalizations,
+    pools,
+    quantization,
+    recurrent,
+    sampling,
+    signal,
+)
 from sliceconv.graph.decompositions.table import DECOMPOSITIONS, Decomposition, Rewriter
 from sliceconv.graph.editing import replace
 from sliceconv.graph.model import Model

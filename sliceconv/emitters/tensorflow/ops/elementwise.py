@@ -134,7 +134,7 @@ def selu(g: Graph, x: Tensor, *, alpha: float = _SELU[0], gamma: float = _SELU[1
 def cast(g: Graph, x: Tensor, *, to: int, saturate: int = 1, round_mode: str = "up") -> Tensor:
     """`saturate` and `round_mode` bear only on the 8-bit floats, which are refused as dtypes."""
     target = ir.DataType(to).numpy()
-    if (x.dtype == object) != (target == object):
+    if (x.dtype.kind == "O") != (target.kind == "O"):
         raise Unsupported("TensorFlow spells and parses numbers differently")
     if x.dtype.itemsize == 1 and x.dtype.isbuiltin != 1 and (array := x.array) is not None:
         return g.const(array.astype(target))  # 4-bit and 8-bit float weights

@@ -108,7 +108,7 @@ def one_hot(g: Graph, indices: Tensor, depth: Tensor, values: Tensor, *, axis: i
 def non_zero(g: Graph, x: Tensor) -> Tensor:
     if x.dims == ():
         x = g.op("Reshape", x, [1])  # as onnxruntime has it
-    is_set = x if x.dtype == np.bool_ else g.op("NotEqual", x, "" if x.dtype == object else 0)
+    is_set = x if x.dtype == np.bool_ else g.op("NotEqual", x, "" if x.dtype.kind == "O" else 0)
     return g.op("Transpose", g.op("Where", is_set), [1, 0])
 
 
