@@ -110,3 +110,12 @@ def test_an_input_that_the_right_model_fixes_is_said(check):
     left = graph("y = Relu(x)", "float[n,3] y", "float[n,3] x")
     result = check(left, left.replace("[n,", "[1,"))
     assert "is [n,3], but the right model takes only [1,3]" in result.warnings[0]
+
+
+def test_a_right_model_that_stops_only_on_a_tiny_input_is_said(check):
+    left = graph("y = Identity(x)", "float[n,m] y", "float[n,m] x")
+    right = """g (float[n,m] x) => (float[n,m] y) <int64[1] at = {AT}> {
+        a = Gather<axis = 1>(x, at) z = Sub(a, a) y = Add(x, z) }"""
+    result = check(left, right.replace("AT", "5"))
+    assert (result.passed, "right model fails on the tiny input x[2,4]" in result.warnings[0]) == (True, True)
+    assert check(left, right.replace("AT", "7")).verdict == "different"

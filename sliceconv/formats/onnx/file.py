@@ -16,6 +16,7 @@ from sliceconv.formats import wire
 from sliceconv.formats.inlining import check_inlined
 from sliceconv.formats.lookalikes import check_weights
 from sliceconv.formats.mapped import map_file, release
+from sliceconv.formats.onnx.names import check_names
 
 _ALIGNMENT = 4096  # lets a runtime map each tensor
 _PLAIN_TYPES = {*range(TensorProto.FLOAT, TensorProto.BFLOAT16 + 1)} - {TensorProto.STRING}
@@ -121,6 +122,7 @@ def load(path: Path) -> OnnxFile:
     if not model.opset_import and model.ir_version >= 3:
         raise SliceconvError("it names no opset, so it is probably cut short. Copy or export it again")
     limits.check_nodes(sum(len(graph.node) for graph in graphs(model)))
+    check_names(model)
     if model.functions:
         check_inlined(_calls(model.graph), {(f.domain, f.name, f.overload): _calls(f) for f in model.functions})
     return OnnxFile(model, blobs, path.parent)

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from sliceconv import progress
 from sliceconv.errors import SliceconvError
-from sliceconv.operations.verify.child import RunFailed
+from sliceconv.operations.verify.child import RunFailed, TimedOut
 from sliceconv.operations.verify.compare import Tolerance, compare, compare_types
-from sliceconv.operations.verify.feeds import check_makeable, fitted_data
+from sliceconv.operations.verify.feeds import check_makeable, fitted_data, is_tiny
 from sliceconv.operations.verify.locate import first_parting
 from sliceconv.operations.verify.result import Comparison, Parting, Trial, Verdict, Verification
 from sliceconv.operations.verify.runtimes.common import Array, Tensor
@@ -16,6 +16,7 @@ from sliceconv.operations.verify.settings import Settings
 from sliceconv.operations.verify.sides import Sides
 
 _USE_DATA = "Give real inputs with --data"
+_LEFT_FAILS = "the left model fails"
 
 
 class Check:
@@ -35,16 +36,28 @@ class Check:
         check_makeable(made_up)
         if random_ops:
             self._warnings.append(f"the model has random ops: {', '.join(random_ops)}")
-        samples = []
+        samples: list[Sample] = []
         for shapes, sample in Sampler(self._sides, inputs, data, self._settings.seed, bool(random_ops)):
             trial = Trial({name: list(shape) for name, shape in shapes.items()})
             progress.announce(f"Comparing on {trial}")
             if isinstance(sample, RunFailed):
-                self._trials.append(replace(trial, skipped=str(sample)))
-            elif difference := self._compare(trial, sample, may_repeat=bool(random_ops)):
-                return difference
-            else:
-                samples.append(sample)
+                self._trials.append(replace(trial, skipped=f"{_LEFT_FAILS}. {sample}"))
+                continue
+            try:
+                outputs = self._compare(trial, sample, may_repeat=bool(random_ops))
+            except RunFailed as failure:
+                # A traced model is often invalid on a tiny input, where one runtime stops and another carries on.
+                if len(samples) > 1 and is_tiny(made_up, shapes) and not isinstance(failure, TimedOut):
+                    self._warnings.append(f"the right model fails on the tiny input {trial}. {failure}")
+                    self._trials.append(replace(trial, skipped=f"the right model fails. {failure}"))
+                    continue
+                self._trials.append(trial)
+                return self._result("different", f"on {trial}, only the left model runs. {failure}")
+            self._trials.append(replace(trial, outputs=outputs))
+            if wrong := _different(outputs):
+                reason = f"on {trial}, output {wrong[0].name!r}: {wrong[0].detail}"
+                return self._result("different", reason, self._locate(sample, wrong))
+            samples.append(sample)
         if not samples:
             first = self._trials[0]
             remedy = f". {_USE_DATA}, or shapes with --input" if made_up else ""
@@ -52,25 +65,14 @@ class Check:
         self._warn_of_sizes(made_up)
         return self._agreement(samples if made_up else [])
 
-    def _compare(self, trial: Trial, sample: Sample, may_repeat: bool) -> Verification | None:
-        try:
-            rights = self._sides.run_right(sample.feeds)
-        except RunFailed as failure:
-            self._trials.append(trial)
-            return self._result("different", f"on {trial}, only the left model runs. {failure}")
-        outputs = [self._compare_output(name, sample, right) for name, right in rights.items()]
-        wrong = [output for output in outputs if output.verdict == "different"]
-        if wrong and may_repeat:
+    def _compare(self, trial: Trial, sample: Sample, may_repeat: bool) -> list[Comparison]:
+        outputs = [self._compare_output(name, sample, y) for name, y in self._sides.run_right(sample.feeds).items()]
+        if may_repeat and (wrong := _different(outputs)):
             # Dropout that keeps everything still doubles a value now and then: 1 + u can round to 2.
-            again = self._compare(trial, replace(sample, outputs=self._sides.left.run(sample.feeds)), may_repeat=False)
-            if again is None:
+            outputs = self._compare(trial, replace(sample, outputs=self._sides.left.run(sample.feeds)), False)
+            if not _different(outputs):
                 self._warnings.append(f"on {trial}, output {wrong[0].name!r} differed in one random run of two")
-            return again
-        self._trials.append(replace(trial, outputs=outputs))
-        if not wrong:
-            return None
-        reason = f"on {trial}, output {wrong[0].name!r}: {wrong[0].detail}"
-        return self._result("different", reason, self._locate(sample, wrong))
+        return outputs
 
     def _compare_output(self, name: str, sample: Sample, right: Array) -> Comparison:
         if name in sample.draws:
@@ -89,9 +91,9 @@ class Check:
         return found
 
     def _warn_of_sizes(self, made_up: list[Tensor]) -> None:
-        if skipped := [trial for trial in self._trials if trial.skipped]:
+        if skipped := [trial for trial in self._trials if (trial.skipped or "").startswith(_LEFT_FAILS)]:
             more = f" and {len(skipped) - 1} more" if skipped[1:] else ""
-            self._warnings.append(f"skipped {skipped[0]}{more}, on which the left model fails. {skipped[0].skipped}")
+            self._warnings.append(f"skipped {skipped[0]}{more}, on which {skipped[0].skipped}")
         is_dynamic = any(not isinstance(dim, int) for end in made_up for dim in end.dims or ())
         if is_dynamic and len({str(trial) for trial in self._trials if not trial.skipped}) == 1:
             self._warnings.append("the dynamic dims were tried at one size only")
@@ -130,3 +132,7 @@ class Check:
             {pair.left.name: pair.right.name for pair in ends} for ends in (pairing.inputs, pairing.outputs)
         )
         return Verification(verdict, reason, inputs, outputs, self._trials, self._warnings, first)
+
+
+def _different(outputs: list[Comparison]) -> list[Comparison]:
+    return [output for output in outputs if output.verdict == "different"]

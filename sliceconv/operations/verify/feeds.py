@@ -11,7 +11,7 @@ from sliceconv.operations.verify.runtimes.common import Array, Feeds, Shapes, Te
 from sliceconv.slices.shapes import shape_text
 
 # A dynamic first dim, a dynamic second one, and how much each later one adds: unequal dims show swapped axes.
-_SIZES = ((1, 7, 1), (3, 4, 1), (2, 32, 32), (19, 19, 0))
+_SIZES = ((1, 7, 1), (3, 32, 32), (2, 4, 1), (19, 19, 0))
 # For models that need equal dims, or a large image or sound.
 _FALLBACK_SIZES = ((1, 1), (2, 2), (1, 64), (2, 128), (1, 224), (256, 256), (1, 512), (2, 512), (1, 16000), (2, 48000))
 _MAX_VALUES = 1 << 24
@@ -43,6 +43,15 @@ def planned_shapes(inputs: Sequence[Tensor], data: Feeds) -> Iterator[tuple[Shap
         if shapes not in seen and (count <= _MAX_VALUES or not seen):
             seen.append(shapes)
             yield shapes, plan in _SIZES and count <= _CHEAP_VALUES
+
+
+def is_tiny(inputs: Sequence[Tensor], shapes: Shapes) -> bool:
+    """Whether a dynamic dim, other than the first, is below what a window or a kernel may need."""
+    return any(
+        not isinstance(dim, int) and size < _SIZES[0][1]
+        for end in inputs
+        for dim, size in zip((end.dims or ())[1:], shapes[end.name][1:], strict=True)
+    )
 
 
 def _shapes(inputs: Sequence[Tensor], data: Feeds, first: int, second: int, step: int = 0) -> Shapes:

@@ -28,7 +28,7 @@ class Trial:
     inputs: dict[str, list[int]]
     outputs: list[Comparison] = field(default_factory=list)
     skipped: str | None = None
-    """Why the left model did not run on them."""
+    """Why they were not compared."""
 
     def __str__(self) -> str:
         return ", ".join(f"{name}[{','.join(map(str, dims))}]" for name, dims in self.inputs.items()) or "no inputs"
