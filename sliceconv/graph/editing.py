@@ -51,7 +51,10 @@ def detach(graph: ir.Graph) -> None:
 
 
 def is_unused(node: ir.Node) -> bool:
-    return not any(value.uses() or value.is_graph_output() for value in node.outputs)
+    for value in node.outputs:  # noqa: SIM110 (a generator doubles the cost of a sweep)
+        if value.uses() or value.is_graph_output():
+            return False
+    return True
 
 
 def _drop_inputs(node: ir.Node) -> None:

@@ -23,6 +23,11 @@ def schema(op_type: str, opset: int) -> onnx.defs.OpSchema:
         raise Unsupported(f"ONNX's opset {opset} has no op {op_type}") from None
 
 
+def vocabulary() -> list[str]:
+    """ONNX's own ops, but for the one whose body is neither a loop nor a branch."""
+    return sorted({schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain} - {"SequenceMap"})
+
+
 def is_small(value: Value) -> bool:
     return value.const_value is not None and value.const_value.size <= _SMALL
 

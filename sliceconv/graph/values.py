@@ -15,6 +15,8 @@ Dim = int | str
 """A size, or a symbol. Dims with the same symbol are equal at run time; one that starts with `?` is ours."""
 Dims = tuple[Dim, ...]
 
+_WITH_BODIES = frozenset(("If", "Loop"))
+
 FIX_SHAPES = "Give the input shapes with --input 'NAME[DIMS]'"
 
 
@@ -103,6 +105,8 @@ def has_one_use(value: Value) -> bool:
 
 
 def bodies(node: ir.Node) -> list[ir.Graph]:
+    if node.op_type not in _WITH_BODIES:  # every pass asks this of every node
+        return []
     return [a.value for a in node.attributes.values() if a.type == ir.AttributeType.GRAPH]
 
 

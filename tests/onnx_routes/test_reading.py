@@ -75,3 +75,11 @@ def test_ops_of_other_domains_are_all_listed_at_once(tmp_path):
     onnx.save(onnx.parser.parse_model(text), tmp_path / "in.onnx")
     with pytest.raises(sliceconv.SliceconvError, match=r"(?s)Bar x1.*'third'.*Foo x2.*'first'.*--output"):
         sliceconv.convert(tmp_path / "in.onnx", tmp_path / "out.xml")
+
+
+def test_a_body_that_is_no_loop_or_branch_is_refused(tmp_path):
+    text = """g (float[4] x) => (float[?] y) { parts = SplitToSequence(x)
+        [each] mapped = SequenceMap(parts) <body = b (float[?] a) => (float[?] c) { c = Neg(a) }>
+        y = ConcatFromSequence<axis=0>(mapped) }"""
+    with pytest.raises(sliceconv.SliceconvError, match=r"SequenceMap x1, such as node 'each'"):
+        sliceconv.convert(write_onnx(tmp_path / "in.onnx", text), tmp_path / "out.xml")

@@ -13,6 +13,7 @@ from sliceconv.errors import SliceconvError
 from sliceconv.formats.mapped import flat_bytes
 from sliceconv.formats.onnx.file import OnnxFile
 from sliceconv.formats.wire import Blobs
+from sliceconv.graph.inference import vocabulary
 from sliceconv.graph.model import OPSET, Model
 from sliceconv.graph.slicing import Operands
 from sliceconv.graph.values import FIX_SHAPES, Value, required
@@ -21,7 +22,7 @@ from sliceconv.slices.dialects.common import Step
 
 
 def supported_ops() -> list[str]:
-    return sorted({schema.name for schema in onnx.defs.get_all_schemas() if onnx.defs.has(schema.name, OPSET)})
+    return vocabulary()
 
 
 def write(model: Model, path: Path, options: Options) -> Written:

@@ -136,7 +136,7 @@ class _Scope:
         if all(makers.get(name, -1) < at for at in order for name in _used_names(nodes[at])):
             order.sort()  # the author's order, where it is valid
         unknown = (nodes[at] for at in order if not self._is_known(nodes[at]))
-        refuse_unsupported(((node.op_type, node.name or node.output[0]) for node in unknown), "in this ONNX opset")
+        refuse_unsupported(((node.op_type, node.name or node.output[0]) for node in unknown), "in this ONNX model")
         used = {name for at in order for name in _used_names(nodes[at])} | set(outputs)
         weights = [(tensor.name, tensor) for tensor in getattr(graph, "initializer", ())]
         for name, tensor in weights + [(t.values.name, t) for t in getattr(graph, "sparse_initializer", ())]:
@@ -148,7 +148,11 @@ class _Scope:
         return [self._value(name) for name in outputs]
 
     def _is_known(self, node: NodeProto) -> bool:
-        return bool(_domain(node.domain)) or self._function(node) is not None or onnx.defs.has(node.op_type)
+        if self._function(node) is not None:
+            return True
+        if any(True for _ in subgraphs(node)):
+            return not _domain(node.domain) and node.op_type in RULES
+        return bool(_domain(node.domain)) or onnx.defs.has(node.op_type)
 
     def _function(self, node: NodeProto) -> onnx.FunctionProto | None:
         return self.functions.get((node.domain, node.op_type, node.overload)) if self.functions else None
