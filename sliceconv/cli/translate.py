@@ -8,13 +8,16 @@ from sliceconv.cli import terminal
 from sliceconv.slices.dialects import NAMES
 
 
-class _TakesNegativeSlices(click.Command):
+class TakesNegativeSlices(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # Behind a space, `-1:` is no option to click, and every value here may start with one.
         return super().parse_args(ctx, [f" {arg}" if re.match(r"-[\s\d(]", arg) else arg for arg in args])
 
 
-@click.command("translate", cls=_TakesNegativeSlices, epilog=f"\b\nDialects: {', '.join(NAMES)}")
+_TakesNegativeSlices = TakesNegativeSlices
+
+
+@click.command("translate", cls=TakesNegativeSlices, epilog=f"\b\nDialects: {', '.join(NAMES)}")
 @click.argument("slice")
 @click.option(
     "--from", "dialect", type=click.Choice(NAMES), metavar="DIALECT", help="Needed where the fields fit several."

@@ -155,9 +155,15 @@ def _on_every_axis(x: Value, index: Index, operands: Operands) -> Index:
     ranges = [entry for entry in index.entries if isinstance(entry, Range)]
     axes = operands.vector(index.axes or ())
     axes = b.op("Where", b.op("Less", axes, 0), b.op("Add", axes, count), axes)
+
+    def stop(entry: Range) -> Scalar | Length:
+        if entry.stop is not None:
+            return entry.stop
+        return operands.scalar(b.op("Where", b.op("Less", operands.vector([entry.step]), 0), -_FAR, b.const([_FAR])))
+
     given: Mapping[str, tuple[int, list[Any]]] = {
         "start": (0, [entry.start for entry in ranges]),
-        "stop": (_FAR, [-_FAR if entry.stop is None else entry.stop for entry in ranges]),
+        "stop": (_FAR, [stop(entry) for entry in ranges]),
         "step": (1, [entry.step for entry in ranges]),
     }
     columns = [

@@ -10,7 +10,7 @@ from sliceconv.slices.dialects.common import (
     same_length,
 )
 from sliceconv.slices.dialects.fields import BOUNDS, INDEX_TYPE, INTEGER, Fields
-from sliceconv.slices.index import MAX32, MAX64, Index, Scalar
+from sliceconv.slices.index import MAX32, MAX64, Index, Runtime
 from sliceconv.slices.shapes import Shape
 
 OPEN_IN_ONNXRUNTIME = (MAX32, MAX64)
@@ -20,8 +20,10 @@ OPEN_IN_ONNXRUNTIME = (MAX32, MAX64)
 def decode(params: Params, shape: Shape = None) -> Index:
     starts, ends, axes, steps = params["starts"], params["ends"], params.get("axes"), params.get("steps")
     same_length(starts=starts, ends=ends, axes=axes, steps=steps)
-    disputed = disputed_entries(params)
-    stops: list[Scalar | None] = [None if at in disputed else end for at, end in enumerate(ends)]
+    stops = [
+        None if end in OPEN_IN_ONNXRUNTIME and (isinstance(step, Runtime) or step < 0) else end
+        for end, step in zip(ends, steps or [1] * len(ends), strict=True)
+    ]
     return decode_ranges(starts, stops, steps, axes, shape)
 
 
