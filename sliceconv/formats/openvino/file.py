@@ -192,7 +192,6 @@ def load(path: Path) -> IrFile:
         )
     if version > VERSIONS[-1]:
         raise SliceconvError(f"it is OpenVINO IR version {version}, and the newest known is 11. Upgrade sliceconv")
-    limits.check_nodes(sum(1 for _ in root.iter("layer")))
     graph = _graph(root, 0)
     if not graph.of_type("Result"):
         raise SliceconvError("it holds no graph with outputs. Export it again")
@@ -208,8 +207,10 @@ def _parse(path: Path) -> Element:
     parser.StartDoctypeDeclHandler = refuse_doctype
     parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
     parser.CharacterDataHandler = builder.data
+    content = path.read_bytes().lstrip()
+    limits.check_nodes(content.count(b"<layer") - content.count(b"<layers"))
     try:
-        parser.Parse(path.read_bytes().lstrip(), True)
+        parser.Parse(content, True)
     except (expat.ExpatError, LookupError, ValueError) as error:  # the last two come from a declared encoding
         raise SliceconvError(f"its XML is damaged or cut short ({error}). Copy or export it again") from error
     return builder.close()

@@ -6,21 +6,21 @@ import numpy as np
 
 from sliceconv.errors import Unsupported
 from sliceconv.graph.builder import Builder
-from sliceconv.graph.values import Value, constant, rank, required
+from sliceconv.graph.values import Value, rank, required
 from sliceconv.readers.openvino.node import Node, from_front, rule
 
 
 @rule("NonMaxSuppression")
 def non_max_suppression(b: Builder, node: Node) -> Sequence[Value]:
-    """Rows of image, class and box. Before opset 5, rows of -1 fill the result up to a fixed length."""
+    """Rows of image, class and box. OpenVINO runs the old versions as the new, without their rows of -1."""
     boxes, scores = (b.cast(value, np.float32) for value in node.inputs[:2])
     if (sigma := node.optional(5)) is not None and required(sigma, "soft_nms_sigma").any():
         raise Unsupported("soft suppression is not covered, since ONNX has none")
     limit = b.op("Min", b.vector(node.optional(2) or 0), b.dim(boxes, 1))
     overlap, least = (b.op("Reshape", b.cast(node.optional(at) or b.const(0), np.float32), [1]) for at in (3, 4))
-    # OpenVINO also drops a box whose overlap equals the threshold, and ONNX keeps it.
-    if (known := constant(overlap)) is not None:
-        overlap = b.const(np.nextafter(np.minimum(known, 1), 0))
+    # OpenVINO also drops a box whose overlap equals the threshold, which ONNX keeps: take the float just below.
+    limit = b.op("Where", b.op("Greater", overlap, 0), limit, b.op("Min", limit, 1))
+    overlap = b.op("Mul", b.op("Min", b.op("Max", overlap, 0), 1), 1 - 2**-24)
     is_centred = node.choice("box_encoding", {"corner": 0, "center": 1}, "corner")
     kept = b.op("NonMaxSuppression", boxes, scores, limit, overlap, least, center_point_box=is_centred)
     count, found = b.dim(kept, 0), b.op("GatherND", scores, kept)
@@ -28,11 +28,6 @@ def non_max_suppression(b: Builder, node: Node) -> Sequence[Value]:
         found, order = b.ops("TopK", 2, found, count)
         kept = b.op("Gather", kept, order)
     kind = node.element_type("output_type", "i64")
-    if node.opset < 5:
-        groups = b.op("Mul", b.dim(scores, 1), b.dim(scores, 0) if node.opset == 4 else 1)
-        length = b.op("Mul", limit, groups)
-        length = length if node.opset == 4 else b.op("Min", length, b.dim(boxes, 1))
-        return [b.cast(b.op("Pad", kept, b.vector(0, 0, b.op("Sub", length, count), 0), -1), kind)]
     groups = b.cast(b.op("Gather", kept, [0, 1], axis=1), np.float32)
     return b.cast(kept, kind), b.op("Concat", groups, b.op("Unsqueeze", found, [1]), axis=1), b.cast(count, kind)
 

@@ -1,6 +1,7 @@
 """Pooling."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,38 +14,44 @@ from sliceconv.readers.openvino.shapes import positions
 from sliceconv.readers.openvino.windows import Window, pad_spatial
 
 
-def _rounds_up(node: Node, window: Window) -> bool:
-    """ONNX's ceil_mode is "ceil_torch": unlike "ceil", it drops a last window that would start past the input."""
+def _rounded(node: Node, window: Window) -> Window:
+    """Rounding the result's size up, as longer pads at the end. ONNX's own ceil_mode changed meaning in opset 22.
+
+    Unlike "ceil", "ceil_torch" drops a last window that would start past the input.
+    """
     rounding = node.choice("rounding_type", {name: name for name in ("floor", "ceil", "ceil_torch")}, "floor")
     if rounding == "floor" or window.is_same:
-        return False
-    count = len(window.kernel)
+        return window
+    count, pads = len(window.kernel), list(window.pads)
     lengths = (dims(node.inputs[0]) or [None] * (count + 2))[2:]
     for at, (length, span, stride) in enumerate(zip(lengths, window.spans, window.strides, strict=True)):
-        before, after = window.pads[at], window.pads[count + at]
-        overhang = -(length + before + after - span) % stride if isinstance(length, int) else stride - 1
-        if rounding == "ceil" and after + overhang >= span:
+        before, after = pads[at], pads[count + at]
+        longer = after + (-(length + before + after - span) % stride if isinstance(length, int) else stride - 1)
+        if rounding == "ceil" and longer >= span:
             cause = "its last window may hold only padding, for which OpenVINO defines no result"
             raise Unsupported(cause) if isinstance(length, int) else Unsupported(cause, FIX_SHAPES)
-    return True
+        pads[count + at] = min(longer, span - 1)
+    return replace(window, pads=pads)
 
 
-def _attributes(node: Node, window: Window) -> dict[str, Any]:
-    if any(pad >= size for pad, size in zip(window.pads, window.kernel * 2, strict=True)):
-        raise Unsupported("a pad is as long as its kernel")
-    return window.attributes() | {"ceil_mode": _rounds_up(node, window) or None}
+def _padding(b: Builder, window: Window, x: Value, fill: float) -> tuple[Value, dict[str, Any]]:
+    """onnxruntime's pools take only pads that are shorter than the kernel."""
+    padded, padding = window.padding(b, x, fill)
+    if any(pad >= size for pad, size in zip(padding.get("pads", ()), window.kernel * 2, strict=False)):
+        return pad_spatial(b, x, b.const(padding["pads"]), fill), {}
+    return padded, padding
 
 
 @rule("MaxPool")
 def max_pool(b: Builder, node: Node) -> Sequence[Value]:
-    (x,), window = node.inputs, Window.of(node, node.layer.ints("kernel"))
-    floats = b.cast(x, np.float32 if dtype(x).kind == "f" or dtype(x).itemsize < 4 else np.float64)
-    padded, padding = window.padding(b, x if dtype(x).kind == "f" else floats, -np.inf)
+    (x,), window = node.inputs, _rounded(node, Window.of(node, node.layer.ints("kernel")))
+    floats = x if dtype(x).kind == "f" else b.cast(x, np.float32 if dtype(x).itemsize < 4 else np.float64)
+    padded, padding = _padding(b, window, floats, -np.inf)
     if 1 not in node.used:
-        return [b.cast(b.op("MaxPool", padded, **_attributes(node, window), **padding), dtype(x))]
+        return [b.cast(b.op("MaxPool", padded, **window.attributes(), **padding), dtype(x))]
     if not padding:
-        raise Unsupported("its indices depend on pads that are not known", FIX_SHAPES)
-    values, indices = b.ops("MaxPool", 2, padded, **_attributes(node, window), **padding)
+        raise Unsupported("its indices are not covered with these pads")
+    values, indices = b.ops("MaxPool", 2, padded, **window.attributes(), **padding)
     if axis := from_front(node.integer("axis", 0), x):
         indices = b.op("Mod", indices, b.op("ReduceProd", b.op("Shape", x, start=axis)))
     return b.cast(values, dtype(x)), b.cast(indices, node.element_type("index_element_type", "i64"))
@@ -52,12 +59,17 @@ def max_pool(b: Builder, node: Node) -> Sequence[Value]:
 
 @rule("AvgPool")
 def average_pool(b: Builder, node: Node) -> Value:
-    (x,), window = node.inputs, Window.of(node, node.layer.ints("kernel"))
-    attributes = _attributes(node, window)
+    """What rounding up adds counts toward the average only with "ceil", and only if the pads count and there are any."""
+    (x,), given = node.inputs, Window.of(node, node.layer.ints("kernel"))
+    window, attributes = _rounded(node, given), given.attributes()
     if attributes.pop("dilations"):
         raise Unsupported("ONNX's opset 18 has no average pool with dilations")
-    counts_pads = not node.flag("exclude-pad", node.flag("exclude_pad"))
-    padded, padding = window.padding(b, x, 0)
+    counts_pads = not node.flag("exclude-pad", node.flag("exclude_pad")) and (given.is_same or any(given.pads))
+    if counts_pads and window != given and node.text("rounding_type") == "ceil_torch":
+        counted = np.minimum(given.pads, window.pads)
+        x, counts_pads = pad_spatial(b, x, b.const(counted)), False
+        window = replace(window, pads=(window.pads - counted).tolist())
+    padded, padding = _padding(b, window, x, 0)
     result = b.op("AveragePool", padded, count_include_pad=counts_pads, **attributes, **padding)
     if padding or counts_pads:
         return result

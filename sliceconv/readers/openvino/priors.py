@@ -67,7 +67,7 @@ def _dense_priors(node: Node, ratios: list[float]) -> Iterator[Prior]:
     for size, density in zip(node.numbers("fixed_size"), map(int, node.numbers("density")), strict=False):
         limits.check_expanded(density**2 * 1024)
         shift = int(size / density)
-        places = [shift * (at + 0.5) - int(size) // 2 for at in range(density)]
+        places = [shift * (at + 0.5) - int(size) / 2 for at in range(density)]
         sides = [_stretched(size, ratio) for ratio in node.numbers("fixed_ratio")]
         for width, height in sides or [(int(size), int(size)), *(_stretched(size, ratio) for ratio in ratios)]:
             yield from (Prior(width, height, x, y, is_clipped=True) for y in places for x in places)

@@ -6,7 +6,7 @@ import numpy as np
 
 from sliceconv.errors import Unsupported
 from sliceconv.graph.builder import Builder
-from sliceconv.graph.values import Value, constant, dims, dtype, rank
+from sliceconv.graph.values import Value, constant, dims, dtype, is_constant, rank
 from sliceconv.readers.openvino.node import Node, rule, scalar
 
 _REDUCTIONS = ("ReduceL1", "ReduceL2", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum")
@@ -48,7 +48,8 @@ def cumulative_sum(b: Builder, node: Node) -> Value:
 @rule("TopK")
 def top_k(b: Builder, node: Node) -> Sequence[Value]:
     x, count, axis = node.inputs[0], b.vector(node.inputs[1]), node.integer("axis")
-    count = b.op("Min", count, b.dim(x, axis)) if constant(count) != 1 else count
+    if is_constant(length := b.dim(x, axis)):
+        count = b.op("Min", count, length)
     values, indices = b.ops("TopK", 2, x, count, axis=axis, largest=node.choice("mode", {"max": 1, "min": 0}))
     if node.choice("sort", {"value": False, "none": False, "index": True}) and constant(count) != 1:
         indices, order = b.ops("TopK", 2, indices, count, axis=axis, largest=0)
@@ -65,10 +66,12 @@ def non_zero(b: Builder, node: Node) -> Value:
 
 @rule("Unique")
 def unique(b: Builder, node: Node) -> Sequence[Value]:
-    axis = None if node.optional(1) is None else node.axis(1)
-    values, *numbers = b.ops("Unique", 4, node.inputs[0], axis=axis, sorted=node.flag("sorted", True))
+    x, axis = node.inputs[0], None if node.optional(1) is None else node.axis(1)
+    wide = x if dtype(x).kind == "f" else b.cast(x, np.int64)
+    values, *numbers = b.ops("Unique", 4, wide, axis=axis, sorted=node.flag("sorted", True))
     types = ("index_element_type", "index_element_type", "count_element_type")
-    return [values, *(b.cast(v, node.element_type(name, "i64")) for v, name in zip(numbers, types, strict=True))]
+    numbers = [b.cast(value, node.element_type(name, "i64")) for value, name in zip(numbers, types, strict=True)]
+    return [b.cast(values, dtype(x)), *numbers]
 
 
 def _count_below(b: Builder, x: Value, bounds: Value, counts_equal: bool) -> Value:

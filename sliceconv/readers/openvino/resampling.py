@@ -160,17 +160,22 @@ def _resized(b: Builder, x: Value, axes: list[Axis], settings: dict[str, Any]) -
 def _resize(b: Builder, x: Value, axes: list[Axis], settings: dict[str, Any]) -> Value:
     if axes[0].scale is None:
         sizes = {axis.position: axis.size for axis in axes}
-        return b.op(
-            "Resize", x, None, None, b.vector(*(sizes.get(at) or b.dim(x, at) for at in range(rank(x)))), **settings
-        )
-    scales = {axis.position: axis.scale if axis.has_exact_scale else b.op("Add", axis.scale, _SLACK) for axis in axes}
-    return b.op(
-        "Resize",
-        x,
-        None,
-        b.op("Concat", *(scales.get(at) or b.const([1.0]) for at in range(rank(x))), axis=0),
-        **settings,
-    )
+        full = b.vector(*(sizes.get(at) or b.dim(x, at) for at in range(rank(x))))
+        return b.op("Resize", x, None, None, full, **settings)
+    scales = {axis.position: _scale_for_onnx(b, x, axis) for axis in axes}
+    full = b.op("Concat", *(scales.get(at) or b.const([1.0]) for at in range(rank(x))), axis=0)
+    return b.op("Resize", x, None, full, **settings)
+
+
+def _scale_for_onnx(b: Builder, x: Value, axis: Axis) -> Value:
+    """ONNX rounds the new size down without slack, so a scale such as 0.7 may have to be a little larger."""
+    scale = _scale(b, x, axis)
+    if axis.has_exact_scale:
+        return scale
+    if (size := constant(axis.size)) is None:
+        return b.op("Mul", scale, 1 + 2**-23)
+    falls_short = b.op("Less", b.op("Mul", b.cast(b.dim(x, axis.position), np.float32), scale), size.item())
+    return b.op("Where", falls_short, b.op("Add", scale, _SLACK), scale)
 
 
 @rule("GridSample")

@@ -98,7 +98,13 @@ def tile(b: Builder, node: Node) -> Value:
 def range_(b: Builder, node: Node) -> Value:
     kind = computed_type(node.element_type("output_type")) if node.opset >= 4 else dtype(node.inputs[0])
     wide = kind if kind.kind == "f" or kind == np.int32 else np.dtype(np.int64)
-    return b.cast(b.op("Range", *(b.cast(scalar(b, value), wide) for value in node.inputs)), kind)
+    bounds = [scalar(b, value) for value in node.inputs]
+    if kind.kind == "f" or all(dtype(value).kind != "f" for value in bounds):
+        return b.cast(b.op("Range", *(b.cast(value, wide) for value in bounds)), kind)
+    # The floats decide how many integers there are.
+    start, stop, step = (b.cast(value, np.float32) for value in bounds)
+    steps = positions(b, b.op("Ceil", b.op("Div", b.op("Sub", stop, start), step)))
+    return b.cast(b.op("Add", b.op("Mul", steps, b.cast(step, np.int64)), b.cast(start, np.int64)), kind)
 
 
 def positions(b: Builder, count: Value) -> Value:
