@@ -25,6 +25,13 @@ _RUNTIMES = {
 _IMPORT_SECONDS = 120
 """The user's time limit is for their model, so the import has its own."""
 
+# In a runtime's message: its codes, the stack of our child, and places in its own source.
+_CLUTTER = re.compile(
+    r"\[ONNXRuntimeError\] : \d+ : \w+ :|Non-zero status code returned|Load model from .*? failed:"
+    r"|Detected at node .*?\n\n?(?=\S)|Exception from \S+|(?:Check '.*?' failed at )?\S+\.(?:cc|cpp|h|hpp):\d+:?",
+    re.DOTALL,
+)
+
 _idle: ContextVar[list["Child"] | None] = ContextVar("idle", default=None)
 
 
@@ -152,11 +159,5 @@ def warm_runtimes() -> Iterator[None]:
 
 
 def _one_line(message: object) -> str:
-    """A runtime's message, without the places in its own source code and the stack of our child."""
-    text = re.sub(
-        r"(?s)\[ONNXRuntimeError\] : \d+ : \w+ :|Non-zero status code returned|Detected at node .*?\n\n?(?=\S)|Exception from \S+|\S+\.(?:cc|cpp|h|hpp):\d+:?",
-        "",
-        str(message),
-    )
-    text = " ".join(text.split())
+    text = " ".join(_CLUTTER.sub("", str(message)).split())
     return text if len(text) <= 400 else f"{text[:400]}..."

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from sliceconv import progress
 from sliceconv.errors import SliceconvError, about
 from sliceconv.formats.detect import Format, Source, identify
-from sliceconv.formats.ends import Ends, end_named
+from sliceconv.formats.ends import Ends, InputSpec, end_named
 from sliceconv.operations.verify.check import Check
 from sliceconv.operations.verify.child import Child, RunFailed, child_for
 from sliceconv.operations.verify.compare import HALF_RTOL
@@ -35,22 +35,27 @@ def compare_files(
         raise SliceconvError("--signature is only for a SavedModel")
     with child_for(sources[0].format) as left_child, child_for(sources[1].format) as right_child:
         with about(left):
-            left_survey = survey(sources[0])
+            left_survey = survey(sources[0], ends)
+        right_ends = Ends(
+            tuple(InputSpec(pairs.get(spec.name, spec.name)) for spec in ends.inputs),
+            tuple(pairs.get(name, name) for name in ends.outputs),
+            _right_signature(sources, ends.signature),
+        )
         with about(right):
-            right_survey = survey(sources[1])
+            right_survey = survey(sources[1], right_ends)
         progress.announce("Loading")
         asked = tuple(Tensor(spec.name, dims=spec.dims) for spec in ends.inputs)
         with about(left):
             request = Request(sources[0], left_survey.own_outputs, asked, ends.outputs, ends.signature)
             reference = Side(left_child, request, settings.timeout)
         with about(right):
+            # It is cut at the same places, but keeps its own shapes: they are part of what is checked.
+            cuts = tuple(
+                Tensor(spec.name, end.dtype if (end := named(wanted.name, reference.interface.inputs)) else None)
+                for spec, wanted in zip(right_ends.inputs, asked, strict=True)
+            )
             request = Request(
-                sources[1],
-                right_survey.own_outputs,
-                tuple(_for_right(wanted, reference, pairs) for wanted in asked),
-                tuple(pairs.get(name, name) for name in ends.outputs),
-                ends.signature if sources[0].format != "saved-model" else None,
-                strict=False,
+                sources[1], right_survey.own_outputs, cuts, right_ends.outputs, right_ends.signature, False
             )
             other = Side(right_child, request, settings.timeout)
         warnings: list[str] = []
@@ -59,10 +64,13 @@ def compare_files(
             return _check(sides, asked, left_survey.random_ops | right_survey.random_ops, settings, warnings)
 
 
-def _for_right(wanted: Tensor, left: Side, pairs: Mapping[str, str]) -> Tensor:
-    """The right model is cut at the same place, but keeps its own shapes: they are part of what is checked."""
-    end = named(wanted.name, left.interface.inputs)
-    return Tensor(pairs.get(wanted.name, wanted.name), end.dtype if end else None)
+def _right_signature(sources: list[Source], signature: str | None) -> str | None:
+    """Of two SavedModels, the right one may be a conversion of that signature, under the default name."""
+    if signature is None or any(source.format != "saved-model" for source in sources):
+        return signature
+    from sliceconv.formats.tensorflow.file import load
+
+    return signature if any(signature in meta.signature_def for meta in load(sources[1]).message.meta_graphs) else None
 
 
 @dataclass(frozen=True)
@@ -75,7 +83,7 @@ class ConversionCheck:
         """Check the target where it is staged, at `path`. Raises `VerificationFailed` unless it agrees."""
         progress.announce("Loading")
         source, target = Source(done.source, done.source_format), Source(path, done.target_format)
-        found = survey(source)
+        found = survey(source, ends)
         dtypes = {name: kind.dtype for name, kind in done.input_types.items()}
         asked = tuple(
             Tensor(spec.name, dtypes.get(end_named(spec.name, dtypes) or ""), spec.dims) for spec in ends.inputs

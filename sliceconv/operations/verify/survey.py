@@ -1,9 +1,9 @@
 """Look a model over before its runtime gets it: a runtime says little about a damaged file, or crashes on it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from sliceconv.formats.detect import Source
+from sliceconv.formats.ends import Ends
 from sliceconv.formats.order import dependency_order
 
 _RANDOM_WORDS = ("Random", "Multinomial", "Bernoulli", "TruncatedNormal")
@@ -24,8 +24,14 @@ def is_random(op: str) -> bool:
     return any(word in op for word in _RANDOM_WORDS)
 
 
-def survey(source: Source) -> Survey:
-    return {"onnx": _onnx, "openvino": _openvino}.get(source.format, _tensorflow)(source)
+def survey(source: Source, ends: Ends) -> Survey:
+    if source.format == "onnx":
+        return _onnx(source)
+    if source.format == "openvino":
+        return _openvino(source)
+    from sliceconv.operations.verify.survey_tensorflow import look_over
+
+    return Survey(*look_over(source, ends))
 
 
 def _onnx(source: Source) -> Survey:
@@ -33,6 +39,13 @@ def _onnx(source: Source) -> Survey:
 
     file = load(source.path)
     file.check_external_data()
+    nodes = list(file.model.graph.node)
+    makers = {name: at for at, node in enumerate(nodes) for name in node.output if name}
+    dependency_order(
+        range(len(nodes)),
+        lambda at: [makers[name] for name in nodes[at].input if name in makers],
+        lambda at: nodes[at].name or nodes[at].output[0],
+    )
     return Survey({node.op_type for graph in graphs(file.model) for node in graph.node})
 
 
@@ -46,14 +59,3 @@ def _openvino(source: Source) -> Survey:
         if layer.type == "Const" and layer.attributes.get("element_type") != "string":
             file.array(layer)
     return Survey({layer.type for layer in layers})
-
-
-def _tensorflow(source: Source) -> Survey:
-    from sliceconv.formats.tensorflow.file import load
-
-    graphs = load(source).graphs()
-    nodes: list[Any] = [node for graph in graphs for node in graph.node]
-    used = {name.lstrip("^").partition(":")[0] for node in nodes for name in node.input}
-    outputs = tuple(f"{node.name}:0" for node in nodes if node.name not in used and node.input and node.op != "NoOp")
-    nodes += [node for graph in graphs for function in graph.library.function for node in function.node_def]
-    return Survey({node.op for node in nodes}, outputs if source.format == "tf" else ())
