@@ -1,0 +1,43 @@
+"""What a TensorFlow tensor becomes. The other formats have neither complex numbers nor lists that all can run."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from sliceconv.graph.values import Value
+
+
+@dataclass(frozen=True)
+class Complex:
+    DESCRIPTION: ClassVar = "a complex tensor"
+
+    real: Value
+    imag: Value
+
+
+@dataclass(frozen=True)
+class TensorList:
+    """A TensorList, or the flow of a TensorArray, as one dense tensor."""
+
+    DESCRIPTION: ClassVar = "a tensor list"
+
+    rows: Value
+    """The elements along axis 0; unwritten ones are zero. A dim that no write has told yet has size 0."""
+    ranked: bool = True
+    """False until the elements' rank is known; `rows` is then a vector."""
+    blank: bool = False
+    """Whether nothing has been written."""
+    grows: bool = False
+    """Whether a write past the end makes it longer, for a TensorArray."""
+
+
+@dataclass(frozen=True)
+class Joined:
+    """A list that a loop filled and that is only concatenated, so its elements may differ in length."""
+
+    DESCRIPTION: ClassVar = "a list of tensors that differ in length"
+
+    tensor: Value
+    lengths: Value
+
+
+Item = Value | Complex | TensorList | Joined

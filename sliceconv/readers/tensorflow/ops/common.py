@@ -1,0 +1,110 @@
+"""Small steps that several families of rules share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from sliceconv.graph.builder import Builder, Operand
+from sliceconv.graph.layout import channels_first, channels_last
+from sliceconv.graph.slicing import Operands, add_slice
+from sliceconv.graph.values import Value, constant, dims, dtype, ints, rank
+from sliceconv.readers.tensorflow.node import Node
+from sliceconv.slices.index import FULL, Index, Range
+
+
+def scalar(b: Builder, x: Value) -> Value:
+    return x if dims(x) == () else b.op("Reshape", x, [])
+
+
+def one_int(value: Value, what: str) -> int:
+    (number,) = ints(value, what)
+    return number
+
+
+def from_front(axis: int, x: Value, added: int = 0) -> int:
+    """`axis` of a tensor with `added` more axes than `x`, counted from the front."""
+    return axis if axis >= 0 else range(rank(x) + added)[axis]
+
+
+def shape_of(b: Builder, x: Value, start: int = 0, end: int | None = None) -> Value:
+    return b.op("Shape", x, start=start or None, end=end)
+
+
+def reshape(b: Builder, x: Value, *parts: Value | int) -> Value:
+    """As TensorFlow's: a 0 is a size, not "keep this dim"."""
+    target = b.vector(*parts)
+    known = constant(target)
+    return b.op("Reshape", x, target, allowzero=1 if known is None or 0 in known else None)
+
+
+def unsqueeze(b: Builder, x: Value, axes: Sequence[int]) -> Value:
+    return b.op("Unsqueeze", x, list(axes)) if axes else x
+
+
+def transpose(b: Builder, x: Value, perm: Sequence[int]) -> Value:
+    if list(perm) == list(range(len(perm))):
+        return x
+    return with_rank(b, b.op("Transpose", x, perm=perm), len(perm))
+
+
+def with_rank(b: Builder, x: Value, known: int | None) -> Value:
+    """Tell the rank of a new value, where ONNX's rule gave none."""
+    if dims(x) is None and known is not None:
+        b.set_shape(x, [None] * known)
+    return x
+
+
+def like(b: Builder, result: Value, x: Value) -> Value:
+    """Tell that a new value has the shape of `x`."""
+    if result.const_value is None:
+        result.shape = x.shape
+    return result
+
+
+def filled(b: Builder, shape: Value, value: float, kind: DTypeLike) -> Value:
+    return b.op("ConstantOfShape", shape, value=np.full(1, value, kind))
+
+
+def iota(b: Builder, count: Value | int, kind: DTypeLike = np.int64) -> Value:
+    return b.cast(b.op("Range", 0, scalar(b, b.vector(count)), 1), kind)
+
+
+def clamp(b: Builder, x: Value, low: Operand, high: Operand) -> Value:
+    return b.op("Min", b.op("Max", x, low), high)
+
+
+def lowest(x: Value) -> float:
+    return np.iinfo(dtype(x)).min if dtype(x).kind in "iu" else -np.inf
+
+
+def cut(b: Builder, x: Value, axis: int, start: Value | int | None, stop: Value | int | None, step: int = 1) -> Value:
+    """`x[start:stop:step]` on one axis, as part of another op: it does not count as a slice of the model."""
+    far = np.iinfo(np.int32).max
+    first, last = (0, far) if step > 0 else (-1, -far)
+    bounds = (b.vector(first if start is None else start), b.vector(last if stop is None else stop))
+    if constant(x) is None and (dims(x) is None or rank(x) > 1 or dtype(x).kind == "f"):
+        result = b.op("Slice", x, *bounds, [axis], [step])
+        if (before := dims(x)) is not None:
+            sized = dims(result)
+            own = sized[axis] if sized is not None else None
+            b.set_shape(result, [own if at == axis % len(before) else dim for at, dim in enumerate(before)])
+        return result
+    operands = Operands(b)  # the canonical slice folds, and follows shape arithmetic
+    begin, end = (operands.scalar(bound) if isinstance(bound, Value) else bound for bound in (start, stop))
+    return add_slice(b, x, Index((*[FULL] * from_front(axis, x), Range(begin, end, step))), operands)
+
+
+def is_channels_last(node: Node) -> bool:
+    layout = node["data_format"]
+    if layout.endswith("VECT_C"):
+        raise ValueError(f"data_format {layout} is for quantized GPU kernels")
+    return layout.endswith("C") or layout == "CHANNELS_LAST"
+
+
+def to_channels_first(b: Builder, node: Node, x: Value, x_rank: int) -> Value:
+    return channels_first(b, x, x_rank) if is_channels_last(node) else x
+
+
+def to_own_layout(b: Builder, node: Node, x: Value, x_rank: int) -> Value:
+    return channels_last(b, x, x_rank) if is_channels_last(node) else x
