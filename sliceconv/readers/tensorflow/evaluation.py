@@ -61,7 +61,8 @@ class Evaluator:
                 is_complex = any(isinstance(given, Complex) for given in node.items)
                 results = (ON_COMPLEX if is_complex and op.kind in ON_COMPLEX else RULES)[op.kind](b, node)
                 for at, result in enumerate(results if isinstance(results, Sequence) else [results]):
-                    items.setdefault(op.output(at), result)
+                    if result is not None:
+                        items.setdefault(op.output(at), result)
                     if isinstance(result, Value):
                         b.label(result, op.output(at))
                         self.makers.setdefault(result, node)

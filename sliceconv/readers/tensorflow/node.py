@@ -77,7 +77,8 @@ def as_tensor(item: Item) -> Value:
     return item
 
 
-Rule = Callable[[Builder, Node], Item | Sequence[Item]]
+Rule = Callable[[Builder, Node], Item | Sequence[Item | None]]
+"""An output that nothing uses may be None, or left off the end."""
 
 RULES: RuleTable[Rule] = RuleTable()
 DEFAULTS: dict[str, dict[str, Any]] = {}

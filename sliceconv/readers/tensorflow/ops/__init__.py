@@ -4,14 +4,21 @@ from sliceconv.readers.tensorflow.frames import INSIDE_LOOP
 from sliceconv.readers.tensorflow.library import CALLS
 from sliceconv.readers.tensorflow.node import RULES
 from sliceconv.readers.tensorflow.ops import (  # noqa: F401
+    blocks,
+    branches,
     complex_numbers,
     convolution,
+    detection,
     elementwise,
+    fourier,
     gathering,
     linear,
+    lists,
+    loops,
     normalization,
     pooling,
     reductions,
+    resizing,
     shapes,
     slices,
     sources,

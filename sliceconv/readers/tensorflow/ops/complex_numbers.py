@@ -26,7 +26,7 @@ def parts(item: Item) -> tuple[Value, Value]:
 
 def _real_rule(b: Builder, node: Node, *items: Item) -> list[Value]:
     results = RULES[node.kind](b, replace(node, items=items))
-    return [as_tensor(item) for item in (results if isinstance(results, Sequence) else [results])]
+    return [as_tensor(item) for item in (results if isinstance(results, Sequence) else [results]) if item is not None]
 
 
 @on_complex(
