@@ -12,6 +12,7 @@ import onnx
 from sliceconv import telemetry
 from sliceconv.emitters.common import Written
 from sliceconv.emitters.onnx.proto import Serializer
+from sliceconv.emitters.openvino.layer_names import name_layers
 from sliceconv.errors import SliceconvError, Unsupported
 from sliceconv.formats.mapped import release
 from sliceconv.formats.onnx.file import graphs
@@ -57,7 +58,8 @@ def convert(model: Model) -> tuple[Any, Written]:
     except Exception as error:  # the frontend's errors share no narrower base
         _refuse(str(error), proto)
         raise SliceconvError(f"OpenVINO cannot express the model: {' '.join(str(error).split())[:600]}") from error
-    _restore_ends(converted, model, serializer)
+    name_layers(converted, proto, serializer.written.outputs)
+    _restore_ends(converted, model, serializer.written)
     return converted, serializer.written
 
 
@@ -104,15 +106,12 @@ def _refuse(report: str, proto: onnx.ModelProto) -> None:
         raise Unsupported(cause, f"{FIX_SHAPES}, or cut the graph around it with --input or --output")
 
 
-def _restore_ends(converted: Any, model: Model, serializer: Serializer) -> None:
-    """Undo the frontend's renaming of the last nodes, and hold its outputs to the shapes that we worked out."""
-    inputs = set(serializer.written.inputs)
-    makers = {name: node for node in serializer.proto.graph.node for name in node.output}
-    for value, name, result in zip(model.graph.outputs, serializer.written.outputs, converted.results, strict=True):
+def _restore_ends(converted: Any, model: Model, written: Written) -> None:
+    """Leave an output no names but those of ends, and hold it to the shape that we worked out."""
+    ends = {*written.inputs, *written.outputs}
+    for value, name, result in zip(model.graph.outputs, written.outputs, converted.results, strict=True):
         port = result.input_value(0)
-        port.get_tensor().set_names({name} | port.get_names() & (inputs | set(serializer.written.outputs)))
-        if name in makers and makers[name].op_type in ("Slice", "StridedSlice"):
-            port.get_node().set_friendly_name(makers[name].name)
+        port.get_tensor().set_names({name} | port.get_names() & ends)
         ours, theirs = dims(value), port.get_partial_shape()
         if ours is not None and not theirs.compatible(ov.PartialShape([d if isinstance(d, int) else -1 for d in ours])):
             raise Unsupported(f"OpenVINO would give the output {name!r} the shape {theirs}, not {list(ours)}")

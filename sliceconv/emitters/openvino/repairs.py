@@ -27,6 +27,15 @@ def split(b: Builder, node: ir.Node) -> Sequence[Value] | None:
     return None if is_static else split_by_sizes(b, node)
 
 
+@rule("Conv")
+def bias_apart(b: Builder, node: ir.Node) -> Sequence[Value] | None:
+    """Not a fault, but the frontend would spend nine layers on giving the bias its shape."""
+    if len(node.inputs) < 3 or (weights := dims(operand(node, 1))) is None:
+        return None
+    plain = b.op("Conv", *node.inputs[:2], **attributes(node))
+    return [b.op("Add", plain, b.op("Reshape", node.inputs[2], [1, -1, *[1] * (len(weights) - 2)]))]
+
+
 @rule("ConvTranspose")
 def explicit_transposed_pads(b: Builder, node: ir.Node) -> Sequence[Value] | None:
     settings, x, weights = attributes(node), operand(node, 0), operand(node, 1)

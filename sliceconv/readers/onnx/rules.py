@@ -12,7 +12,7 @@ from sliceconv.graph.slicing import Operands, add_slice
 from sliceconv.graph.values import Value, dims, rank
 from sliceconv.readers.onnx.node import Node, Rule
 from sliceconv.slices.dialects import onnx as dialect
-from sliceconv.slices.index import FULL, MAX32, MIN32, Index, Range, Runtime
+from sliceconv.slices.index import FULL, MIN32, Index, Range, Runtime
 
 RULES: RuleTable[Rule] = RuleTable()
 rule = RULES.rule
@@ -38,8 +38,7 @@ def slice_(b: Builder, node: Node) -> Value:
             starts=node.input(1), ends=node.input(2), axes=node.optional(3), steps=node.optional(4)
         )
         for at, (end, step) in enumerate(zip(params["ends"], params.get("steps", ()), strict=False)):
-            may_be_disputed = isinstance(end, Runtime) or (isinstance(step, Runtime) and end >= MAX32)
-            if may_be_disputed and Range(step=step).may_run_backward:
+            if isinstance(end, Runtime) and Range(step=step).may_run_backward:
                 params["ends"][at] = operands.scalar(_as_onnxruntime_ends(b, *map(operands.vector, ([end], [step]))))
     if dialect.disputed_entries(params):
         b.model.warn(
