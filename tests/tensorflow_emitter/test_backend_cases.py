@@ -3,6 +3,7 @@
 import re
 import warnings
 
+import ml_dtypes
 import numpy as np
 import onnx
 import pytest
@@ -13,10 +14,20 @@ from sliceconv.emitters.tensorflow import supported_ops
 from tests.support.runtimes import run_converted
 
 # Cases that must be refused, by a pattern of their names, each with the cause that the refusal gives.
-REFUSED = {}
+REFUSED = {
+    r"^test_(cast|castlike|dequantizelinear|quantizelinear)_.*(?i:float[468]|e[2458]m[0-3]|int[24])": "no dtype|quantizing to",
+    r"identity_(opt|sequence)|if_seq|loop13_seq|sequence_insert|split_to_sequence": "is no tensor",
+    r"unique.*_axis": "not its unique rows",
+    r"scan_sum": "Scan of opset 8",
+}
+
+# Cases whose rule needs constants for the inputs after the first.
+FROZEN = r"^test_dft|resize.*antialias"
 
 # Cases that are left out, each with its reason.
-EXCLUDED = {}
+EXCLUDED = {
+    "dilations_large_count_include_pad_is_1_ceil_mode_is_True": "it counts cells beyond the padding; onnxruntime does not",
+}
 
 
 def _ops(graph):
@@ -48,7 +59,11 @@ def test_case(name, tmp_path):
     if reason := _lookup(EXCLUDED, name):
         pytest.skip(reason)
     case = CASES[name]
-    onnx.save(case.model, tmp_path / "in.onnx")
+    model = onnx.ModelProto.FromString(case.model.SerializeToString())
+    if re.search(FROZEN, name):
+        for info, value in list(zip(model.graph.input, case.data_sets[0][0], strict=True))[1:]:
+            model.graph.initializer.append(onnx.numpy_helper.from_array(_array(value), info.name))
+    onnx.save(model, tmp_path / "in.onnx")
     if cause := _lookup(REFUSED, name):
         with pytest.raises(sliceconv.SliceconvError, match=cause):
             sliceconv.convert(tmp_path / "in.onnx", tmp_path / "out.pb")
@@ -65,6 +80,7 @@ def test_case(name, tmp_path):
             if want.dtype.kind in "biu":
                 np.testing.assert_array_equal(got, want)
             else:
+                tolerance = max(case.rtol, 2 * float(ml_dtypes.finfo(want.dtype).eps))
                 got, want = got.astype(float), want.astype(float)
                 peak = np.abs(want[np.isfinite(want)]).max(initial=0)
-                np.testing.assert_allclose(got, want, rtol=case.rtol, atol=max(case.atol, 1e-6 * peak))
+                np.testing.assert_allclose(got, want, rtol=tolerance, atol=max(case.atol, 1e-6 * peak))

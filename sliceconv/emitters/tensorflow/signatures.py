@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 # Inputs, then named outputs. A type is a dtype, an attribute, `N*T` for N of one type, or `T[]` for a list of types.
 _SPELLED = {
-    "T -> y:T": """Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Floor Invert Log Neg Reciprocal Round
-        Sigmoid Sign Sin Sinh Sqrt Square Tan Tanh""",
+    "T -> y:T": """Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Erf Exp Expm1 Floor Invert Log Log1p Neg
+        Reciprocal Round Sigmoid Sign Sin Sinh Sqrt Square Tan Tanh""",
     "T -> y:bool": "IsInf IsNan",
     "T -> activations:T": "Elu LeakyRelu Relu Relu6 Selu Softplus Softsign",
     "T -> output:T": """AvgPool AvgPool3D DepthToSpace Identity LRN MatrixDeterminant MaxPool MaxPool3D SpaceToDepth
@@ -105,7 +105,7 @@ _UNSIGNED = dict.fromkeys(("uint32", "uint64"), "int64")  # products wrap around
 WIDER: dict[str, dict[str, str]] = {
     **dict.fromkeys(("BatchMatMulV2", "Einsum", "MatMul", "Pow"), _SHORT | _UNSIGNED),
     **dict.fromkeys(("AvgPool3D", "Complex", "LRN", "MatrixDeterminant", "MaxPool3D"), _HALVES),
-    **dict.fromkeys(("Mean", "Sum"), _HALVES),  # their kernels add up in half precision
+    **dict.fromkeys(("LogSoftmax", "Mean", "Softmax", "Sum"), _HALVES),  # their kernels add up in half precision
     "MaxPool3D": _HALVES | dict.fromkeys(("int8", "uint8"), "float32"),
     "TruncateMod": _HALVES | _SHORT,
 }

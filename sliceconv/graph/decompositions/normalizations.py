@@ -99,10 +99,13 @@ def batch_normalization(
 
 
 @rule("MeanVarianceNormalization")
-def mean_variance_normalization(b: Builder, x: Value, *, axes: Sequence[int] = (0, 2, 3)) -> Value:
-    centered = b.op("Sub", x, b.op("ReduceMean", x, axes))
+def mean_variance_normalization(
+    b: Builder, x: Value, *, axes: Sequence[int] = (0, 2, 3), epsilon: float = 1e-9
+) -> Value:
+    wide = _stashed(b, x)
+    centered = b.op("Sub", wide, b.op("ReduceMean", wide, axes))
     spread = b.op("Sqrt", b.op("ReduceMean", b.op("Mul", centered, centered), axes))
-    return b.op("Div", centered, b.op("Add", spread, 1e-9))
+    return b.cast(b.op("Div", centered, b.op("Add", spread, epsilon)), dtype(x))
 
 
 @rule("LpNormalization")

@@ -7,10 +7,8 @@ from functools import partial
 import numpy as np
 
 from sliceconv.graph.builder import Builder
-from sliceconv.graph.decompositions.table import DECOMPOSITIONS
+from sliceconv.graph.decompositions.table import DECOMPOSITIONS, rule
 from sliceconv.graph.values import Value
-
-_COSINE_TERMS = {"BlackmanWindow": (0.42, -0.5, 0.08), "HammingWindow": (25 / 46, -21 / 46), "HannWindow": (0.5, -0.5)}
 
 
 def _window(factors: Sequence[float], b: Builder, size: Value, *, output_datatype: int = 1, periodic: int = 1) -> Value:
@@ -20,4 +18,10 @@ def _window(factors: Sequence[float], b: Builder, size: Value, *, output_datatyp
     return b.op("Cast", b.op("Sum", *terms), to=output_datatype)
 
 
-DECOMPOSITIONS.update({op: partial(_window, factors) for op, factors in _COSINE_TERMS.items()})
+DECOMPOSITIONS["BlackmanWindow"] = partial(_window, (0.42, -0.5, 0.08))
+DECOMPOSITIONS["HannWindow"] = partial(_window, (0.5, -0.5))
+
+
+@rule("HammingWindow")
+def hamming_window(b: Builder, size: Value, *, alpha: float = 0.54, beta: float = 0.46, **settings: int) -> Value:
+    return _window((25 / 46, -21 / 46) if b.model.opsets[""] < 29 else (alpha, -beta), b, size, **settings)

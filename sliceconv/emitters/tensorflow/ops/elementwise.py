@@ -13,8 +13,9 @@ from sliceconv.emitters.tensorflow.walker import RULES, Walker, rule
 from sliceconv.errors import Unsupported
 from sliceconv.graph.values import dtype
 
-_SAME_NAME = """Abs Acos Acosh Asin Asinh Atan Atanh BitwiseAnd BitwiseOr BitwiseXor Ceil Cos Cosh Equal Erf Exp Floor
-    Greater Less Log Mul Neg Reciprocal Relu Round Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Sub Tan Tanh"""
+_SAME_NAME = """Abs Acos Acosh Asin Asinh Atan Atanh BitwiseAnd BitwiseOr BitwiseXor Ceil Cos Cosh Equal Erf Exp Expm1
+    Floor Greater Less Log Log1p Mul Neg Reciprocal Relu Round Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Sub Tan
+    Tanh"""
 _RENAMED = {
     "Add": "AddV2",
     "And": "LogicalAnd",

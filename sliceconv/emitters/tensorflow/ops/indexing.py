@@ -74,6 +74,13 @@ def _scatter(g: Graph, x: Tensor, coordinates: Tensor, updates: Tensor, reductio
     if x.dtype == np.bool_ and reduction != "none":
         same = {"add": "max", "mul": "min"}.get(reduction, reduction)
         return g.cast(_scatter(g, g.cast(x, np.int32), coordinates, g.cast(updates, np.int32), same), np.bool_)
+    if reduction == "mean":
+        wide = np.int64 if x.dtype.kind in "iu" else np.float64
+        terms = [g.cast(x, wide), g.cast(updates, wide)]
+        total = g.op("TensorScatterAdd", terms[0], coordinates, terms[1])
+        ones = [g.op("Fill", g.op("Shape", term), g.const(1, wide)) for term in terms]
+        count = g.op("TensorScatterAdd", ones[0], coordinates, ones[1])
+        return g.cast(total // count if wide == np.int64 else total / count, x.dtype)
     if reduction != "mul":
         return g.op(_SCATTERS[reduction], x, coordinates, updates)
     count = g.op("Size", x)

@@ -1,6 +1,7 @@
 """Matrix products."""
 
 from sliceconv.emitters.tensorflow.graph import Graph, Tensor
+from sliceconv.emitters.tensorflow.sizes import swapped_with_last
 from sliceconv.emitters.tensorflow.walker import Walker, rule
 from sliceconv.errors import Unsupported
 from sliceconv.graph.values import dims
@@ -28,10 +29,14 @@ def gemm(
 ) -> Tensor:
     if a.dtype.kind in "iu" and (alpha % 1 or beta % 1):
         raise Unsupported("its integers are scaled by a fraction")
-    y = g.op("MatMul", a, b, transpose_a=bool(transA), transpose_b=bool(transB)) * alpha
+    if g.opset < 29 or a.rank == 2:
+        y = g.op("MatMul", a, b, transpose_a=bool(transA), transpose_b=bool(transB)) * alpha
+    else:  # since opset 29, A has any rank
+        a = swapped_with_last(a, -2) if transA and a.rank > 1 else a
+        y = matrix_product(g, a, swapped_with_last(b, 0) if transB else b) * alpha
     if c is None or beta == 0:
         return y
-    is_bias = c.dims is not None and c.dims == (dims(g.source.outputs[0]) or ())[1:] != ()
+    is_bias = len(c.dims or ()) == 1 and c.dims == (dims(g.source.outputs[0]) or ())[1:]
     return g.op("BiasAdd" if is_bias else "AddV2", y, c * beta)
 
 

@@ -16,8 +16,8 @@ Reduce = Callable[..., Tensor]
 
 
 def _real(function: Callable[[Graph, Reduce, Tensor], Tensor]) -> Callable[[Graph, Reduce, Tensor], Tensor]:
-    """Integers go through float64."""
-    return lambda g, over, x: g.cast(function(g, over, g.cast(x, np.float64) if x.dtype.kind in "iu" else x), x.dtype)
+    """Integers and half floats go through float64."""
+    return lambda g, over, x: g.cast(function(g, over, x if x.dtype == np.float32 else g.cast(x, np.float64)), x.dtype)
 
 
 def _log_sum_exp(g: Graph, over: Reduce, x: Tensor) -> Tensor:
