@@ -75,7 +75,10 @@ REDUCTIONS = [
     case("NonZero-3", TRUTHS, output_type="i32"),
     *(case("Unique-10", INTS, sorted=is_sorted) for is_sorted in (True, False)),
     case("Unique-10", Fed([[1, 2], [0, 5], [1, 2]], np.float32), 0, sorted=True),
-    *(case("Bucketize-3", INTS, [-7.0, 0.0, 6.5], with_right_bound=right, output_type="i32") for right in (True, False)),
+    *(
+        case("Bucketize-3", INTS, [-7.0, 0.0, 6.5], with_right_bound=right, output_type="i32")
+        for right in (True, False)
+    ),
     *(case("SearchSorted-15", Fed([-7, 0, 0, 6, 9], np.int32), INTS, right_mode=right) for right in (True, False)),
     case("SearchSorted-15", Fed(np.sort(noise(3, 5))), Y),
     *(case("MVN-2", X, eps=0.1, across_channels=across, normalize_variance=True) for across in (True, False)),

@@ -41,7 +41,9 @@ def _unknown(array):
     """Short inputs are settings, such as pads, and the last dim of indices decides a rank: those stay."""
     if array.size <= 4:
         return array.shape
-    return [-1] * array.ndim if array.dtype.kind != "i" or array.ndim < 2 else [*[-1] * (array.ndim - 1), array.shape[-1]]
+    return (
+        [-1] * array.ndim if array.dtype.kind != "i" or array.ndim < 2 else [*[-1] * (array.ndim - 1), array.shape[-1]]
+    )
 
 
 def case(spec, *inputs, static_only=False, outputs=None, tolerance=1e-4, **attributes):

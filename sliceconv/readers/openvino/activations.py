@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from sliceconv.graph.builder import Builder
-from sliceconv.graph.values import Value, constant, dims, dtype, rank, required, shape
+from sliceconv.graph.decompositions import activations as composite
+from sliceconv.graph.values import Value, constant, dims, dtype, is_constant, rank, required, shape
 from sliceconv.readers.openvino.node import Node, rule
 
 
@@ -60,26 +61,20 @@ def selu(b: Builder, node: Node) -> Value:
 @rule("Swish")
 def swish(b: Builder, node: Node) -> Value:
     x, beta = node.inputs[0], node.optional(1)
-    is_plain = beta is None or ((known := constant(beta)) is not None and (known == 1).all())
-    return b.op("Mul", x, b.op("Sigmoid", x if is_plain else b.op("Mul", x, beta)))
+    if beta is not None and not is_constant(beta):
+        return b.op("Mul", x, b.op("Sigmoid", b.op("Mul", x, beta)))
+    return composite.swish(b, x, alpha=1 if beta is None else required(beta, "beta").item())
 
 
 @rule("Mish")
 def mish(b: Builder, node: Node) -> Value:
-    (x,) = node.inputs
-    return b.op("Mul", x, b.op("Tanh", b.op("Softplus", x)))
+    return composite.mish(b, node.inputs[0])
 
 
 @rule("Gelu")
 def gelu(b: Builder, node: Node) -> Value:
-    """Spelled as exporters do before opset 20, which runtimes fuse again."""
-    (x,) = node.inputs
-    if node.choice("approximation_mode", {"erf": True, "tanh": False}, "erf"):
-        curve = b.op("Erf", b.op("Div", x, math.sqrt(2)))
-    else:
-        cubic = b.op("Add", x, b.op("Mul", b.op("Pow", x, 3), 0.044715))
-        curve = b.op("Tanh", b.op("Mul", cubic, math.sqrt(2 / math.pi)))
-    return b.op("Mul", b.op("Mul", x, b.op("Add", curve, 1)), 0.5)
+    mode = node.choice("approximation_mode", {"erf": "none", "tanh": "tanh"}, "erf")
+    return composite.gelu(b, node.inputs[0], approximate=mode)
 
 
 @rule("Clamp")

@@ -59,16 +59,12 @@ def max_pool(b: Builder, node: Node) -> Sequence[Value]:
 
 @rule("AvgPool")
 def average_pool(b: Builder, node: Node) -> Value:
-    """What rounding up adds counts toward the average only with "ceil", and only if the pads count and there are any."""
+    """What rounding up adds counts toward the average only if the pads do, and there are any."""
     (x,), given = node.inputs, Window.of(node, node.layer.ints("kernel"))
     window, attributes = _rounded(node, given), given.attributes()
     if attributes.pop("dilations"):
         raise Unsupported("ONNX's opset 18 has no average pool with dilations")
     counts_pads = not node.flag("exclude-pad", node.flag("exclude_pad")) and (given.is_same or any(given.pads))
-    if counts_pads and window != given and node.text("rounding_type") == "ceil_torch":
-        counted = np.minimum(given.pads, window.pads)
-        x, counts_pads = pad_spatial(b, x, b.const(counted)), False
-        window = replace(window, pads=(window.pads - counted).tolist())
     padded, padding = _padding(b, window, x, 0)
     result = b.op("AveragePool", padded, count_include_pad=counts_pads, **attributes, **padding)
     if padding or counts_pads:

@@ -9,7 +9,7 @@ from sliceconv.errors import Unsupported
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.elements import elements
 from sliceconv.graph.layout import channels_first, channels_last
-from sliceconv.graph.values import FIX_SHAPES, Value, constant, dtype, rank, shape
+from sliceconv.graph.values import Value, constant, dtype, rank, shape
 from sliceconv.readers.openvino.node import Node, from_front, rule
 from sliceconv.readers.openvino.shapes import positions
 
@@ -92,18 +92,15 @@ def _settings(b: Builder, node: Node, x: Value, axes: list[Axis]) -> dict[str, A
         coordinates = node.choice("coordinate_transformation_mode", {c: c for c in _COORDINATES}, "half_pixel")
         rounding = node.choice("nearest_mode", {r: r for r in _ROUNDINGS}, "round_prefer_floor")
     settings: dict[str, Any] = {"mode": mode, "coordinate_transformation_mode": coordinates}
+    only_grows = all(constant(_shrinks(b, x, axis)) == 0 for axis in axes)
     if mode == "nearest":
-        only_grows = all(constant(_shrinks(b, x, axis)) == 0 for axis in axes)
         settings["nearest_mode"] = "floor" if rounding == "simple" and only_grows else rounding
     if mode == "cubic":
-        settings["cubic_coeff_a"] = node.number("cube_coeff", -0.75)
+        settings["cubic_coeff_a"] = -0.5 if name == "bicubic_pillow" else node.number("cube_coeff", -0.75)
     if name.endswith("pillow"):
         return settings | {"coordinate_transformation_mode": "half_pixel", "antialias": 1, "exclude_outside": 1}
-    if name == "linear" and node.flag("antialias") and (node.opset >= 4 or rank(x) > 4):
-        shrinking = {None if (known := constant(_shrinks(b, x, axis))) is None else known.item() for axis in axes}
-        if None in shrinking or len(shrinking) > 1:
-            raise Unsupported("antialiasing is covered where all axes are known to shrink, or all to grow", FIX_SHAPES)
-        return settings | ({"antialias": 1, "exclude_outside": 1} if True in shrinking else {})
+    if name == "linear" and node.flag("antialias") and not only_grows:
+        raise Unsupported("antialias is not covered where an axis may shrink, since OpenVINO's CPU device ignores it")
     return settings
 
 
@@ -146,7 +143,8 @@ def _resized(b: Builder, x: Value, axes: list[Axis], settings: dict[str, Any]) -
     changed = {axis.position for axis in axes}
     if min(changed) >= 2 and (rank(x) == 4 or (rank(x) < 6 and settings["mode"] != "cubic")):
         return _resize(b, x, axes, settings)
-    if rank(x) == 4 and changed <= {1, 2}:
+    # onnxruntime moves a cubic Resize out from between two transposes, and then has no kernel for it.
+    if rank(x) == 4 and changed <= {1, 2} and settings["mode"] != "cubic":
         moved = [replace(axis, position=axis.position + 1) for axis in axes]
         return channels_last(b, _resize(b, channels_first(b, x), moved, settings))
     for axis in axes:

@@ -7,7 +7,7 @@ import numpy as np
 from sliceconv.errors import SliceconvError, Unsupported
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.elements import elements
-from sliceconv.graph.values import FIX_SHAPES, Value, constant, dims, dtype, ints, rank, shape, size
+from sliceconv.graph.values import FIX_SHAPES, Value, constant, dims, dtype, ints, is_constant, rank, shape, size
 from sliceconv.readers.openvino.node import Node, computed_type, from_front, rule, scalar, transposed
 
 
@@ -99,12 +99,10 @@ def range_(b: Builder, node: Node) -> Value:
     kind = computed_type(node.element_type("output_type")) if node.opset >= 4 else dtype(node.inputs[0])
     wide = kind if kind.kind == "f" or kind == np.int32 else np.dtype(np.int64)
     bounds = [scalar(b, value) for value in node.inputs]
-    if kind.kind == "f" or all(dtype(value).kind != "f" for value in bounds):
-        return b.cast(b.op("Range", *(b.cast(value, wide) for value in bounds)), kind)
-    # The floats decide how many integers there are.
-    start, stop, step = (b.cast(value, np.float32) for value in bounds)
-    steps = positions(b, b.op("Ceil", b.op("Div", b.op("Sub", stop, start), step)))
-    return b.cast(b.op("Add", b.op("Mul", steps, b.cast(step, np.int64)), b.cast(start, np.int64)), kind)
+    if kind.kind != "f" and any(dtype(value).kind == "f" and not is_constant(value) for value in bounds):
+        # OpenVINO cuts constant bounds to integers, but counts in floats at run time.
+        return b.cast(b.op("Round", b.op("Range", *(b.cast(value, np.float32) for value in bounds))), kind)
+    return b.cast(b.op("Range", *(b.cast(value, wide) for value in bounds)), kind)
 
 
 def positions(b: Builder, count: Value) -> Value:

@@ -8,7 +8,9 @@ from sliceconv.graph.values import Value, dims, ints, rank
 from sliceconv.readers.openvino.node import Node, rule
 from sliceconv.readers.openvino.shapes import positions
 from sliceconv.slices.dialects import openvino, openvino_slice
-from sliceconv.slices.dialects.common import MASKS
+from sliceconv.slices.dialects.common import MASKS, Params
+from sliceconv.slices.hazards import Surroundings, hazards
+from sliceconv.slices.text import index_text
 from sliceconv.slices.index import FULL, Index, Range
 
 
@@ -17,7 +19,7 @@ def strided_slice(b: Builder, node: Node) -> Value:
     x, operands = node.inputs[0], Operands(b)
     params = operands.fields(begin=node.inputs[1], end=node.inputs[2], stride=node.optional(3))
     params |= {name: node.layer.ints(name) for name in MASKS}
-    return add_slice(b, x, openvino.decode(params, dims(x)), operands)
+    return _add(b, x, "openvino", params, openvino.decode(params, dims(x)), operands)
 
 
 @rule("Slice")
@@ -28,7 +30,16 @@ def slice_(b: Builder, node: Node) -> Value:
 def _sliced(b: Builder, x: Value, start: Value, stop: Value, step: Value, axes: Value | None = None) -> Value:
     operands = Operands(b)
     params = operands.fields(start=start, stop=stop, step=step, axes=axes)
-    return add_slice(b, x, openvino_slice.decode(params, dims(x)), operands)
+    return _add(b, x, "openvino-slice", params, openvino_slice.decode(params, dims(x)), operands)
+
+
+def _add(b: Builder, x: Value, dialect: str, params: Params, index: Index, operands: Operands) -> Value:
+    """A form that OpenVINO runs wrong is read by its meaning, so the two models may differ: say so."""
+    result = add_slice(b, x, index, operands)
+    for hazard in hazards(dialect, params, index, dims(x), Surroundings()):
+        if hazard.code.startswith("openvino"):
+            b.model.warn(f"node {b.scope!r}: {hazard.problem}. It is converted as {index_text(index)}")
+    return result
 
 
 @rule("SliceScatter")
