@@ -125,7 +125,7 @@ def _read(path: Path) -> Settings | None:
             raise SliceconvError(f"cannot read it: {error.strerror}") from error
         except UnicodeError as error:
             raise SliceconvError("it is not UTF-8 text. Save it as UTF-8") from error
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:  # not only TOMLDecodeError: an endless number too
             raise SliceconvError(f"it is no valid TOML: {error}") from error
         tools = table.get("tool")
         if isinstance(tools, dict) and "sliceconv" in tools and (path.name == "pyproject.toml" or len(table) == 1):
