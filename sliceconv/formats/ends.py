@@ -15,6 +15,11 @@ class InputSpec:
     name: str
     dims: tuple[int | str | None, ...] | None = None
 
+    def __str__(self) -> str:
+        if self.dims is None:
+            return self.name
+        return f"{self.name}[{','.join('?' if dim is None else str(dim) for dim in self.dims)}]"
+
 
 @dataclass(frozen=True)
 class Ends:

@@ -97,3 +97,10 @@ def test_data_that_does_not_fit_is_refused(check, tmp_path, arrays, message):
     np.savez(tmp_path / "d.npz", **arrays)
     with pytest.raises(SliceconvError, match=message):
         check(LOOKUP, weights={"table": noise(5, 4)}, data=tmp_path / "d.npz")
+
+
+def test_inputs_that_must_differ_in_size_get_such_sizes(check):
+    result = check("""g (float[a] p, float[b] q) => (float[7] y) <int64[1] s = {7}> {
+        joined = Concat<axis = 0>(p, q) y = Reshape(joined, s) }""")
+    assert result.passed
+    assert {trial["p"][0] + trial["q"][0] for trial in ran(result)} == {7}

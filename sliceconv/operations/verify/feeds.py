@@ -14,6 +14,7 @@ from sliceconv.slices.shapes import shape_text
 _SIZES = ((1, 7, 1), (3, 32, 32), (2, 4, 1), (19, 19, 0))
 # For models that need equal dims, or a large image or sound.
 _FALLBACK_SIZES = ((1, 1), (2, 2), (1, 64), (2, 128), (1, 224), (256, 256), (1, 512), (2, 512), (1, 16000), (2, 48000))
+_UNEQUAL_DRAWS = 40
 _MAX_VALUES = 1 << 24
 """In a trial whose sizes we chose."""
 _MAX_FIXED_VALUES = 1 << 28
@@ -43,6 +44,25 @@ def planned_shapes(inputs: Sequence[Tensor], data: Feeds) -> Iterator[tuple[Shap
         if shapes not in seen and (count <= _MAX_VALUES or not seen):
             seen.append(shapes)
             yield shapes, plan in _SIZES and count <= _CHEAP_VALUES
+    # For inputs that must differ in size, such as the parts of one whole.
+    random = np.random.default_rng(0)
+    for _ in range(_UNEQUAL_DRAWS if len(inputs) > 1 else 0):
+        shapes = {}
+        for end in inputs:
+            shapes[end.name] = _shapes(inputs, data, *map(int, random.integers(1, _SIZES[0][1], 2)))[end.name]
+        if shapes not in seen and sum(map(math.prod, shapes.values())) <= _CHEAP_VALUES and _names_hold(inputs, shapes):
+            seen.append(shapes)
+            yield shapes, False
+
+
+def _names_hold(inputs: Sequence[Tensor], shapes: Shapes) -> bool:
+    sizes = {
+        pair
+        for end in inputs
+        for pair in zip(end.dims or (), shapes[end.name], strict=False)
+        if isinstance(pair[0], str)
+    }
+    return len(sizes) == len(dict(sizes))
 
 
 def is_tiny(inputs: Sequence[Tensor], shapes: Shapes) -> bool:
