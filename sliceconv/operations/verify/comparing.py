@@ -10,8 +10,9 @@ from sliceconv import progress
 from sliceconv.errors import SliceconvError, about
 from sliceconv.formats.detect import Format, Source, identify
 from sliceconv.formats.ends import Ends, InputSpec, end_named
+from sliceconv.operations.verify.blame import refuse_invalid_slices, with_slices
 from sliceconv.operations.verify.check import Check
-from sliceconv.operations.verify.child import Child, RunFailed, child_for
+from sliceconv.operations.verify.child import Child, RunFailed, TimedOut, child_for
 from sliceconv.operations.verify.compare import HALF_RTOL
 from sliceconv.operations.verify.pairing import pair_by_guess, pair_exactly
 from sliceconv.operations.verify.result import Verification, VerificationFailed, clues
@@ -45,23 +46,42 @@ def compare_files(
             right_survey = survey(sources[1], right_ends)
         progress.announce("Loading")
         asked = tuple(Tensor(spec.name, dims=spec.dims) for spec in ends.inputs)
-        with about(left):
+        with about(left), _blaming_slices(sources[0]):
             request = Request(sources[0], left_survey.own_outputs, asked, ends.outputs, ends.signature)
             reference = Side(left_child, request, settings.timeout)
-        with about(right):
-            # It is cut at the same places, but keeps its own shapes: they are part of what is checked.
-            cuts = tuple(
-                Tensor(spec.name, end.dtype if (end := named(wanted.name, reference.interface.inputs)) else None)
-                for spec, wanted in zip(right_ends.inputs, asked, strict=True)
-            )
-            request = Request(
-                sources[1], right_survey.own_outputs, cuts, right_ends.outputs, right_ends.signature, False
-            )
-            other = Side(right_child, request, settings.timeout)
-        warnings: list[str] = []
-        sides = Sides(reference, other, pair_by_guess(reference.interface, other.interface, pairs, layouts, warnings))
-        with about(left):
-            return _check(sides, asked, left_survey.random_ops | right_survey.random_ops, settings, warnings)
+        # It is cut at the same places, but keeps its own shapes: they are part of what is checked.
+        cuts = tuple(
+            Tensor(spec.name, end.dtype if (end := named(wanted.name, reference.interface.inputs)) else None)
+            for spec, wanted in zip(right_ends.inputs, asked, strict=True)
+        )
+        request = Request(sources[1], right_survey.own_outputs, cuts, right_ends.outputs, right_ends.signature, False)
+        try:
+            with about(right):
+                other = Side(right_child, request, settings.timeout)
+        except TimedOut:
+            raise
+        except RunFailed as failure:
+            result = _unloadable(str(failure))
+        else:
+            warnings: list[str] = []
+            pairing = pair_by_guess(reference.interface, other.interface, pairs, layouts, warnings)
+            random_ops = left_survey.random_ops | right_survey.random_ops
+            with about(left), _blaming_slices(sources[0]):
+                result = _check(Sides(reference, other, pairing), asked, random_ops, settings, warnings)
+    return with_slices(result, sources[0].path, sources[1].path, ends)
+
+
+@contextmanager
+def _blaming_slices(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except RunFailed:
+        refuse_invalid_slices(source.path)
+        raise
+
+
+def _unloadable(cause: str) -> Verification:
+    return Verification("different", f"the right model does not load. {cause}", {}, {}, [], [])
 
 
 def _right_signature(sources: list[Source], signature: str | None) -> str | None:
@@ -96,13 +116,13 @@ class ConversionCheck:
             request = Request(target, tuple(done.outputs.values()) or own_outputs)
             right = Side(self._target_child, request, self._settings.timeout)
         except RunFailed as failure:
-            cause = str(failure).replace(str(path), str(done.target))
-            result = Verification("different", f"the target does not load. {cause}", {}, {}, [], [])
+            result = _unloadable(str(failure).replace(str(path), str(done.target)))
         else:
             pairing = pair_exactly(left.interface, right.interface, done.inputs, done.outputs, layouts)
             with about("--verify"):
                 result = _check(Sides(left, right, pairing), asked, found.random_ops, self._settings, [])
         if not result.passed:
+            result = with_slices(result, done.source, path, ends)
             head = f"{done.target} was not written, since --verify found it {result.verdict}: {result.reason}"
             raise VerificationFailed("\n  ".join([head, *clues(result), *result.warnings]), result)
         return result

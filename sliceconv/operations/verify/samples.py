@@ -109,8 +109,9 @@ class Sampler:
         feeds = self._data | make_feeds(self._made_up, shapes, recipe, (self._seed, self._round))
         try:
             runs = [self._sides.left.run(feeds) for _ in range(_DRAWS if self._is_random else 1)]
-        except TimedOut:
-            raise
+        except TimedOut as failure:
+            remedy = ". Made-up inputs can send a model into an endless loop: give real ones with --data"
+            raise TimedOut(f"{failure}{remedy * bool(self._made_up)}") from None
         except RunFailed as failure:
             return failure
         draws = {
