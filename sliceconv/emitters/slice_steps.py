@@ -32,8 +32,17 @@ def lower_slices(model: Model, encode: Encode, add_slice: AddSlice) -> None:
                 else:
                     x = add_slice(x, step, operands)
                     named = x.producer()
-            x = b.op("Squeeze", x, squeezed) if squeezed else x
+            x = _squeezed(b, x, squeezed)
         if named is not None:
             named.name, named.meta["slice"] = node.name, True
         replace(node, [x])
     remove_dead_code(model)
+
+
+def _squeezed(b: Builder, x: Value, axes: list[int]) -> Value:
+    if 0 not in (dims(x) or ()):
+        return b.op("Squeeze", x, axes) if axes else x
+    # OpenVINO's Squeeze of an empty tensor can empty its unknown dims too.
+    for axis in reversed(axes):
+        x = b.op("Gather", x, 0, axis=axis)
+    return x

@@ -164,7 +164,8 @@ def _on_every_axis(x: Value, index: Index, operands: Operands) -> Index:
     given: Mapping[str, tuple[int, list[Any]]] = {
         "start": (0, [entry.start for entry in ranges]),
         "stop": (_FAR, [stop(entry) for entry in ranges]),
-        "step": (1, [entry.step for entry in ranges]),
+        # OpenVINO crashes on a step of MIN32 or less.
+        "step": (1, [max(e.step, -_FAR) if isinstance(e.step, int) else e.step for e in ranges]),
     }
     columns = [
         operands.scalars(
