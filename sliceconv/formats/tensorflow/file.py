@@ -1,6 +1,8 @@
 """Load and save a GraphDef or a SavedModel's graph, as binary or text."""
 
+import re
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,8 @@ from sliceconv.errors import SliceconvError
 from sliceconv.formats import wire
 from sliceconv.formats.detect import SAVED_MODEL_FILES, Source
 from sliceconv.formats.tensorflow.messages import SavedModel
+
+_TEXT_NODE = re.compile(r"\bnode(_def)?[\s:]*[{<]")
 
 
 @dataclass
@@ -61,7 +65,9 @@ def load(source: Source) -> TensorFlowFile:
 
 def _parse_text(path: Path, message: Message) -> None:
     try:
-        text_format.Parse(path.read_text(encoding="utf-8-sig"), message)
+        text = path.read_text(encoding="utf-8-sig")
+        limits.check_nodes(sum(1 for _ in islice(_TEXT_NODE.finditer(text), limits.MAX_NODES + 1)))
+        text_format.Parse(text, message)
     except UnicodeError as error:
         raise SliceconvError("it is not UTF-8 text. Save it as UTF-8, or name a binary graph .pb") from error
     except text_format.ParseError as error:

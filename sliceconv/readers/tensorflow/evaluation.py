@@ -33,7 +33,7 @@ class Evaluator:
             self._plans[key] = Plan(function, wanted)
         return self._plans[key]
 
-    def run_main(self, b: Builder, main: Function, args: Sequence[Item]) -> list[Item]:
+    def run_main(self, b: Builder, main: Function, args: Sequence[Item | None]) -> list[Item]:
         """An op without a rule is refused only when it is due, since a branch that holds one may be folded away."""
         try:
             return self.run(b, main, args, main.results)

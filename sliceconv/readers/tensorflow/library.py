@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
-from sliceconv import limits
 from sliceconv.errors import SliceconvError, about, about_node
+from sliceconv.formats.inlining import check_inlined
 from sliceconv.readers.tensorflow.frames import recover_loops
 from sliceconv.readers.tensorflow.node import OUTPUT_NAMES
 from sliceconv.readers.tensorflow.program import Function, Graph, Op, node_of, tensor_name
@@ -38,28 +39,18 @@ class Library:
     def __init__(self, graph_def: Any) -> None:
         self._protos = {function.signature.name: function for function in graph_def.library.function}
         self._functions: dict[str, Function] = {}
-        self._extents: dict[str, tuple[int, int]] = {}
 
     def flatten(self, graph: Graph) -> Graph:
-        self._extent(((op.kind, op.attrs) for op in graph.values()), 0)
+        check_inlined(self._calls((op.kind, op.attrs) for op in graph.values()), self._call_graph)
         return self._flatten(graph)
 
-    def _extent(self, nodes: Iterable[tuple[str, Mapping[str, Any]]], depth: int) -> tuple[int, int]:
-        """How many nodes and levels inlining would give, so that too many are refused before one is made."""
-        limits.check_nesting(depth)
-        count = levels = 0
-        for kind, attrs in nodes:
-            count += 1
-            for name in self._callees(kind, attrs):
-                if name not in self._protos:
-                    raise SliceconvError(f"a {kind} node calls the function {name!r}, which is not in the model")
-                if name not in self._extents:
-                    self._extents[name] = self._extent(((n.op, n.attr) for n in self._protos[name].node_def), depth + 1)
-                count += self._extents[name][0]
-                levels = max(levels, self._extents[name][1] + 1)
-        limits.check_nodes(count)
-        limits.check_nesting(depth + levels)
-        return count, levels
+    @cached_property
+    def _call_graph(self) -> dict[str | None, list[str | None]]:
+        return {name: self._calls((n.op, n.attr) for n in proto.node_def) for name, proto in self._protos.items()}
+
+    def _calls(self, nodes: Iterable[tuple[str, Mapping[str, Any]]]) -> list[str | None]:
+        """None for each node, and the functions that it calls."""
+        return [key for kind, attrs in nodes for key in (None, *self._callees(kind, attrs))]
 
     def _callees(self, kind: str, attrs: Mapping[str, Any]) -> list[str]:
         if kind in self._protos:
@@ -81,6 +72,8 @@ class Library:
         return flat
 
     def _function(self, name: str) -> Function:
+        if name not in self._protos:
+            raise SliceconvError(f"it calls the function {name!r}, which is not in the model")
         if name not in self._functions:
             with about(f"function {name!r}"):
                 self._functions[name] = self._read(self._protos[name])

@@ -12,15 +12,17 @@ from sliceconv.graph.builder import Builder
 from sliceconv.graph.cuts import input_dims
 from sliceconv.graph.inference import OpenDims
 from sliceconv.graph.model import Model
-from sliceconv.graph.values import Array, Value, dims, dtype, stated_dims
-from sliceconv.readers.tensorflow import consumers
+from sliceconv.graph.values import FIX_SHAPES, Array, Value, dims, dtype, stated_dims
 from sliceconv.readers.tensorflow.evaluation import Evaluator
 from sliceconv.readers.tensorflow.frames import INSIDE_LOOP
+from sliceconv.readers.tensorflow.input_types import dtype_from_users
+from sliceconv.readers.tensorflow.items import Item
 from sliceconv.readers.tensorflow.library import Library, parse
 from sliceconv.readers.tensorflow.node import as_tensor
 from sliceconv.readers.tensorflow.outputs import find_outputs
 from sliceconv.readers.tensorflow.plan import Plan
 from sliceconv.readers.tensorflow.program import VARIABLES, Function, Graph, node_of, tensor_name
+from sliceconv.readers.tensorflow.ranks import demanded_ranks
 from sliceconv.readers.tensorflow.saved_model import Variables, choose_signature, signature_tensors
 
 _PLACEHOLDERS = ("Placeholder", "PlaceholderV2")
@@ -115,16 +117,26 @@ def _build(b: Builder, program: _Program, specs: dict[str, InputSpec], outputs: 
             kind, stated = _input_type(program, plan, tensor, specs)
         args.append(b.input(name, kind, input_dims(specs.get(tensor), stated)))
     if open_ranks := [(t, v) for t, v in zip(main.params, args, strict=True) if v is not None and dims(v) is None]:
-        ranks = consumers.ranks(plan, program.evaluator.blobs)
+        ranks = demanded_ranks(plan)
         for tensor, value in open_ranks:
             b.set_shape(value, [None] * ranks[tensor] if tensor in ranks else None)
     results = []
-    for tensor, item in zip(outputs, program.evaluator.run_main(b, main, args), strict=True):
+    for tensor, item in zip(outputs, _run(b, program, main, args), strict=True):
         with about(f"output {tensor!r}"):
             results.append(value := as_tensor(item))
         if dims(value) is None and (stated := _stated_shape(program, tensor)) is not None:
             b.set_shape(value, [None] * len(stated))
     return results
+
+
+def _run(b: Builder, program: _Program, main: Function, args: list[Value | None]) -> list[Item]:
+    try:
+        return program.evaluator.run_main(b, main, args)
+    except Unsupported as error:
+        names = [f"--input '{value.name}[DIMS]'" for value in args if value is not None and dims(value) is None]
+        if names and FIX_SHAPES in str(error):
+            raise SliceconvError(f"{error}. The model states no rank for some: give {' '.join(names)}") from error
+        raise
 
 
 def _input_type(program: _Program, plan: Plan, tensor: str, specs: dict[str, InputSpec]) -> tuple[Any, OpenDims]:
@@ -137,7 +149,7 @@ def _input_type(program: _Program, plan: Plan, tensor: str, specs: dict[str, Inp
     else:
         if any(need.kind == INSIDE_LOOP for need in graph.reach([op]).values()):
             raise Unsupported("it lies inside a loop", "Cut the graph before or after the loop")
-        kind, stated = consumers.dtype(plan, tensor), None
+        kind, stated = dtype_from_users(plan, tensor), None
         if kind is None or tensor not in specs or specs[tensor].dims is None:
             kind, stated = _cut_off_type(program, tensor, specs) or (kind, None)
         if kind is None:

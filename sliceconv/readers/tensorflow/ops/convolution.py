@@ -69,8 +69,8 @@ def convolve(b: Builder, node: Node, x: Value, dilations: Sequence[int] | None =
     return to_own_layout(b, node, result, x_rank)
 
 
-@rule("Conv2D", "DepthwiseConv2dNative", outputs="", **_2D)
-@rule("Conv3D", outputs="", **_3D)
+@rule("Conv2D", "DepthwiseConv2dNative", **_2D)
+@rule("Conv3D", **_3D)
 @rule("Conv", data_format="CHANNELS_LAST", dilations=[], explicit_paddings=[])
 def convolution(b: Builder, node: Node) -> Value:
     x, inner = node.input(0), rank(node.input(1)) - 1
@@ -80,8 +80,8 @@ def convolution(b: Builder, node: Node) -> Value:
     return reshape(b, result, shape_of(b, x, 0, -inner), shape_of(b, result, 1))
 
 
-@rule("Conv2DBackpropInput", "DepthwiseConv2dNativeBackpropInput", outputs="", **_2D)
-@rule("Conv3DBackpropInputV2", outputs="", **_3D)
+@rule("Conv2DBackpropInput", "DepthwiseConv2dNativeBackpropInput", **_2D)
+@rule("Conv3DBackpropInputV2", **_3D)
 def transposed_convolution(b: Builder, node: Node) -> Value:
     """The forward convolution's padding is cut off the result, and what its windows never reached is added."""
     target, kernel, x = b.vector(node.input(0)), node.input(1), node.input(2)

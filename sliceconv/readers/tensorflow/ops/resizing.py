@@ -52,12 +52,12 @@ def _pixels(b: Builder, x: Value, axis: int, positions: Value) -> Value:
     return b.op("Gather", x, clamp(b, b.cast(positions, np.int64), 0, b.op("Sub", b.dim(x, axis), 1)), axis=axis)
 
 
-@rule("ResizeBilinear", outputs="", **_GRID)
+@rule("ResizeBilinear", **_GRID)
 def bilinear(b: Builder, node: Node) -> Value:
     return _resize(b, node, b.cast(node.input(0), np.float32), mode="linear")
 
 
-@rule("ResizeNearestNeighbor", outputs="", **_GRID)
+@rule("ResizeNearestNeighbor", **_GRID)
 def nearest(b: Builder, node: Node) -> Value:
     x, before = node.input(0), dims(node.input(0))
     factors = _whole_factors(before and before[1:3], elements(b.vector(node.input(1))))
@@ -73,7 +73,7 @@ def nearest(b: Builder, node: Node) -> Value:
     return _axis_by_axis(b, node, x, along)
 
 
-@rule("ResizeBicubic", outputs="", **_GRID)
+@rule("ResizeBicubic", **_GRID)
 def bicubic(b: Builder, node: Node) -> Value:
     centred = node["half_pixel_centers"]
     a = -0.5 if centred else -0.75

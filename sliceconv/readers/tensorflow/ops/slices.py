@@ -19,7 +19,7 @@ def _strided(b: Builder, node: Node, x: Value) -> Value:
     return add_slice(b, x, tf.decode(params | {name: node[name] for name in MASKS}, dims(x)), operands)
 
 
-@rule("StridedSlice", outputs="", **_NO_MASKS)
+@rule("StridedSlice", **_NO_MASKS)
 def strided_slice(b: Builder, node: Node) -> Value:
     return _strided(b, node, node.input(0))
 
@@ -31,7 +31,7 @@ def slice_(b: Builder, node: Node) -> Value:
     return add_slice(b, x, tf_slice.decode(params, dims(x)), operands)
 
 
-@rule("StridedSliceGrad", "TensorStridedSliceUpdate", outputs="", **_NO_MASKS)
+@rule("StridedSliceGrad", "TensorStridedSliceUpdate", **_NO_MASKS)
 def write_to_slice(b: Builder, node: Node) -> Value:
     """Slice a tensor of positions to learn where the values go."""
     values = node.input(4)
