@@ -1,4 +1,9 @@
-"""Make a slice node's index one that a target's dialect can encode, computing in the graph what needs run time."""
+"""Make a slice node's index one that a target's dialect can encode, computing in the graph what needs run time.
+
+OpenVINO works out an interval for each bound that comes from a shape, and sizes the result by it. It gets that wrong
+for a backward range and after Equal, and then runs the model wrong. It has no interval rule for Less, so the bounds
+that are computed here pass through Less and Where, never through Equal or Min.
+"""
 
 from dataclasses import replace
 
@@ -31,7 +36,7 @@ def for_clamping_target(x: Value, index: Index, operands: Operands) -> tuple[Ind
     for (entry, axis), (_, dim) in zip(index.with_axes(), with_dims(index, dims(x)), strict=True):
         if axis is not None and isinstance(entry, Pick) and isinstance(entry.index, Runtime):
             b, at = operands.b, operands.vector([entry.index])
-            stop = b.op("Where", b.op("Equal", at, -1), b.dim(x, axis), b.op("Add", at, 1))
+            stop = b.op("Add", b.op("Where", b.op("Less", at, 0), b.op("Add", at, b.dim(x, axis)), at), 1)
             entry = Range(entry.index, operands.scalar(stop))
             squeezed.append(len(entries))
         elif axis is not None and isinstance(entry, Range) and entry.may_run_backward and not entry.static():
@@ -48,13 +53,20 @@ def _backward(entry: Range, size: Value, operands: Operands, rules_differ: bool)
     start: Scalar | None = entry.start
     if start is None and isinstance(entry.step, Runtime):
         start = operands.scalar(b.op("Where", backward, -1, b.const([0])))
+    elif isinstance(start, Runtime):
+        start = operands.scalar(_capped(start, size, operands))
     if entry.stop is None:
         stop = b.op("Where", backward, b.op("Sub", -1, size), size)
     else:
         # onnxruntime takes an end of MAX32 or MAX64 as open, even backward.
-        stop = b.op("Min", operands.vector([entry.stop]), size)
+        stop = _capped(entry.stop, size, operands)
     if rules_differ:
         # The start will be clamped to 0; a stop of 0 then keeps the result empty.
         underruns = b.op("Less", operands.vector([start or 0]), b.op("Neg", size))
         stop = b.op("Where", b.op("And", backward, underruns), 0, stop)
     return replace(entry, start=start, stop=operands.scalar(stop), clamps=True)
+
+
+def _capped(bound: Scalar, size: Value, operands: Operands) -> Value:
+    b, value = operands.b, operands.vector([bound])
+    return b.op("Where", b.op("Less", value, size), value, size)

@@ -51,7 +51,7 @@ def parse_given(slice: SliceLike, dialect: str | None = None) -> Given:
 
 def _without_prefix(text: str, dialect: str | None) -> tuple[str | None, str]:
     prefix, colon, rest = (part.strip() for part in text.partition(":"))
-    if not colon or not (prefix in dialects.NAMES or (rest.startswith("{") and not prefix.startswith("{"))):
+    if not colon or not (prefix in dialects.NAMES or (rest.startswith("{") and prefix[:1].isalpha())):
         return dialect, text
     if dialect not in (None, prefix):
         raise SliceconvError(f"the slice is marked {prefix}, but --from says {dialect}")
@@ -62,7 +62,9 @@ def _object(slice: str | Mapping[str, Any]) -> dict[str, Any]:
     try:
         # A caller's mapping takes the same road, so that its tuples and arrays become lists.
         text = _as_json(slice) if isinstance(slice, str) else json.dumps(dict(slice), default=lambda a: a.tolist())
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        if not isinstance(found := json.loads(text, object_pairs_hook=_without_repeats), dict):
+            raise ValueError("more follows it")
+        return found
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise SliceconvError(f"the slice is no valid JSON object: {error}") from None
 

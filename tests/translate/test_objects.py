@@ -141,6 +141,7 @@ def test_warnings(given, options, warning):
         ("1:", {"dialect": "tf"}, "JSON object with the fields begin"),
         ("tf: {}", {"dialect": "onnx"}, "marked tf"),
         ("5", {"shape": "5"}, "outside an axis"),
+        ("{}, 1", {}, "more follows it"),
         ('{"starts": [1], "ends": [2]', {}, "no valid JSON"),
         ('{"starts": [1], "starts": [2], "ends": [2]}', {}, "a field twice"),
         ('{"starts": [1], "starts": [2], "ends": null}', {}, "a field twice"),
