@@ -17,7 +17,7 @@ from tests.support.runtimes import run_converted
 REFUSED = {
     r"^test_(cast|castlike|dequantizelinear|quantizelinear)_.*(?i:float[468]|e[2458]m[0-3]|int[24])": "no dtype|quantizing to",
     r"identity_(opt|sequence)|if_seq|loop13_seq|sequence_insert|split_to_sequence": "is no tensor",
-    r"unique.*_axis": "not its unique rows",
+    r"unique.*_with_.*axis": "not its unique rows",
     r"scan_sum": "Scan of opset 8",
 }
 

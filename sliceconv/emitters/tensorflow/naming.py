@@ -30,3 +30,7 @@ def name_nodes(names: Names, nodes: Sequence[Node], ends: Sequence[Node] = ()) -
             if node not in given:
                 given[node] = names.claim(node.name)
     return given | {node: names.claim(node.name) for node in nodes if node not in given}
+
+
+def signature_keys(wanted: Sequence[str]) -> list[str]:
+    return list(wanted)

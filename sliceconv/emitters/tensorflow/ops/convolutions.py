@@ -80,6 +80,7 @@ def transposed_convolution(
     op = op if w.rank == 4 else "Conv3DBackpropInputV2"
     lengths = [length * stride for length, stride in zip(window.lengths, window.strides, strict=True)]
     shape = [size(x, 0), *(lengths if is_same else whole), size(w, -2)]
-    y = g.op(op, packed(g, shape), w, x, strides=around(window.strides), padding="SAME" if is_same else "VALID")
+    strides = [window.strides[1]] * 2 if depthwise else window.strides  # they differ only for a single row
+    y = g.op(op, packed(g, shape), w, x, strides=around(strides), padding="SAME" if is_same else "VALID")
     y = y.shaped([dim if isinstance(dim, int) else "?" for dim in shape])
     return _biased(y if is_same else pad_or_crop(y, with_outer(margins)), bias)

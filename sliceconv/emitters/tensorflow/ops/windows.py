@@ -40,7 +40,7 @@ class Window:
 
     def margins(self) -> Margins:
         """The padding with which whole windows give the node's result: `ceil_mode` lets the last one stick out."""
-        if not self.ceil_mode or self.auto_pad != "NOTSET":
+        if not self.ceil_mode or self.auto_pad.startswith("SAME"):
             return self.stated()
         margins = []
         for (before, after), length, span, stride in zip(
