@@ -10,7 +10,7 @@ import tensorflow as tf
 import sliceconv
 from sliceconv.formats.onnx.file import graphs
 from tests.support.onnx_models import noise
-from tests.support.runtimes import TARGETS, run_converted
+from tests.support.runtimes import TARGETS, assert_converts, run_converted
 from tests.tensorflow_reader import control_cases
 from tests.tensorflow_reader.graphs import case, feeds, i32
 from tests.tensorflow_reader.image_cases import IMAGE, KERNEL
@@ -67,12 +67,19 @@ def test_a_recurrent_loop_carries_only_its_state(tmp_path, v1):
     assert not op_counts(result).keys() & {"Less", "Pad", "ScatterND"}
 
 
+@pytest.mark.parametrize("cell", control_cases.CELLS)
+def test_a_loop_over_a_cell_becomes_the_op(tmp_path, cell):
+    source, outputs = case("", control_cases.unrolled_by(cell), X).write(tmp_path)
+    result = assert_converts(source, "onnx", feeds([X]), outputs=outputs)
+    assert op_counts(result).keys() & {"GRU", "LSTM", "Loop"} == {control_cases.CELLS[cell]}
+
+
 def test_a_slice_in_a_body_keeps_its_name(tmp_path):
     def build(x, n):
         return control_cases.repeat(n, lambda i, y: y + tf.slice(x, [i, 0, 0], [1, -1, -1], name="window"), x)
 
     result = converted(tmp_path, build, X, i32(2))
-    assert ([node.name for node in nodes(result) if node.op_type == "Slice"], result.slices) == (["while/window"], 1)
+    assert ([node.name for node in nodes(result) if node.op_type == "Slice"], result.slices) == (["window"], 1)
 
 
 def draws(size):

@@ -34,6 +34,8 @@ def find_outputs(graph: Graph) -> list[str]:
 
 
 def _has_result(op: Op) -> bool:
+    if "/AssertGuard/" in op.name:  # the branch that tf.Assert builds
+        return False
     return not (op.kind.startswith(_NO_RESULT) or op.kind.endswith("Summary") or op.writes_variable)
 
 
@@ -42,7 +44,7 @@ def _is_pivot(graph: Graph, op: Op) -> bool:
 
 
 def _is_spare(op: Op, source: Op) -> bool:
-    return source.kind.endswith("While") and op.name.rpartition("/")[2].startswith(("Exit", "Identity_", "Identity"))
+    return source.kind.endswith("While") and op.name.rpartition("/")[2].startswith(("Exit", "Identity"))
 
 
 def _downstream(graph: Graph, kind: str) -> set[Op]:

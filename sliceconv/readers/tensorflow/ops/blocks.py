@@ -6,20 +6,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from sliceconv.graph.builder import Builder
-from sliceconv.graph.values import Value, constant, dims, ints, rank
+from sliceconv.graph.values import Value, constant, ints, rank, size
 from sliceconv.readers.tensorflow.node import Node, rule
 from sliceconv.readers.tensorflow.ops.common import (
     cut,
     is_channels_last,
     reshape,
     shape_of,
+    tell_shape,
     to_channels_first,
     to_own_layout,
     transpose,
     with_rank,
 )
 from sliceconv.readers.tensorflow.ops.convolution import convolve
-from sliceconv.readers.tensorflow.ops.shapes import pad
+from sliceconv.readers.tensorflow.ops.shapes import pad_axes
 
 
 @rule("DepthToSpace", "SpaceToDepth", data_format="NHWC")
@@ -32,17 +33,14 @@ def _block(node: Node) -> list[int]:
     return ints(node.input(1), "block shape") if node.kind.endswith("ND") else [node["block_size"]] * 2
 
 
-def _padded(b: Builder, x: Value, paddings: Value, count: int) -> Value:
-    """`paddings` has a row for each of the `count` axes after the batch."""
-    result = pad(b, x, b.op("Pad", b.cast(paddings, np.int64), [1, 0, rank(x) - 1 - count, 0]))
-    if constant(paddings) is None and (before := dims(x)) is not None:
-        b.set_shape(result, [before[0], *[None] * count, *before[1 + count :]])
-    return result
+def _rows(b: Builder, node: Node) -> Value:
+    """Its paddings or crops."""
+    return tell_shape(b, b.cast(node.input(-1), np.int64), [len(_block(node)), 2])
 
 
-def _cropped(b: Builder, x: Value, crops: Value, count: int) -> Value:
-    for at in range(count):
-        row = b.op("Gather", b.cast(crops, np.int64), np.int64(at))
+def _cropped(b: Builder, x: Value, crops: Value) -> Value:
+    for at in range(size(crops, 0)):
+        row = b.op("Gather", crops, np.int64(at))
         if (known := constant(row)) is None:
             x = cut(b, x, 1 + at, b.op("Gather", row, [0]), b.op("Sub", b.dim(x, 1 + at), b.op("Gather", row, [1])))
         elif known.any():
@@ -53,8 +51,8 @@ def _cropped(b: Builder, x: Value, crops: Value, count: int) -> Value:
 @rule("SpaceToBatch", "SpaceToBatchND")
 def space_to_batch(b: Builder, node: Node) -> Value:
     block = _block(node)
-    x, count = _padded(b, node.input(0), node.input(-1), len(block)), len(block)
-    outer, rest = [b.op("Div", b.dim(x, 1 + at), size) for at, size in enumerate(block)], shape_of(b, x, 1 + count)
+    x, count = pad_axes(b, node.input(0), _rows(b, node), 1), len(block)
+    outer, rest = [b.op("Div", b.dim(x, 1 + at), step) for at, step in enumerate(block)], shape_of(b, x, 1 + count)
     split = reshape(b, x, b.dim(x, 0), *(part for pair in zip(outer, block, strict=True) for part in pair), rest)
     perm = [*range(2, 2 * count + 1, 2), 0, *range(1, 2 * count, 2), *range(2 * count + 1, rank(split))]
     return reshape(b, transpose(b, split, perm), b.op("Mul", b.dim(x, 0), math.prod(block)), *outer, rest)
@@ -68,9 +66,9 @@ def batch_to_space(b: Builder, node: Node) -> Value:
     batch, count = b.op("Div", b.dim(x, 0), math.prod(block)), len(block)
     split = reshape(b, x, *block, batch, shape_of(b, x, 1))
     perm = [count, *(axis for at in range(count) for axis in (count + 1 + at, at)), *range(2 * count + 1, rank(split))]
-    sizes = [b.op("Mul", b.dim(x, 1 + at), size) for at, size in enumerate(block)]
+    sizes = [b.op("Mul", b.dim(x, 1 + at), step) for at, step in enumerate(block)]
     joined = reshape(b, transpose(b, split, perm), batch, *sizes, shape_of(b, x, 1 + count))
-    return _cropped(b, joined, node.input(-1), count)
+    return _cropped(b, joined, _rows(b, node))
 
 
 def _dilated_convolution(b: Builder, node: Node, block: Sequence[int]) -> Value | None:
@@ -101,9 +99,13 @@ def _dilated_convolution(b: Builder, node: Node, block: Sequence[int]) -> Value 
         dilations.insert(added - 1, 1)
     if len(dilations) != rank(conv.input(0)) - 2:
         return None
-    paddings, crops = b.cast(spaced.input(-1), np.int64), b.cast(node.input(-1), np.int64)
+    paddings, crops = _rows(b, spaced), _rows(b, node)
     needless = b.op("Min", paddings, crops)  # added only to fill whole blocks
-    x = _padded(b, value, b.op("Sub", paddings, needless), len(block))
-    x = convolve(b, conv, b.op("Unsqueeze", x, [added]) if added else x, dilations)
-    x = _cropped(b, b.op("Squeeze", x, [added]) if added else x, b.op("Sub", crops, needless), len(block))
+    paddings = b.op("Sub", paddings, needless)
+    if added:
+        value = b.op("Unsqueeze", value, [added])
+        rows = np.insert(np.arange(len(block)), added - 1, -1)
+        paddings = b.op("Gather", b.op("Pad", paddings, [0, 0, 1, 0]), rows)
+    x = convolve(b, conv, value, dilations, paddings)
+    x = _cropped(b, b.op("Squeeze", x, [added]) if added else x, b.op("Sub", crops, needless))
     return b.op("Add", x, bias.input(1)) if bias else x

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from sliceconv.graph.builder import Builder, Operand
+from sliceconv.graph.inference import OpenDims
 from sliceconv.graph.layout import channels_first, channels_last
 from sliceconv.graph.slicing import Operands, add_slice
-from sliceconv.graph.values import Value, constant, dims, dtype, ints, rank
+from sliceconv.graph.values import Value, constant, dims, dtype, ints, is_constant, rank
 from sliceconv.readers.tensorflow.node import Node
 from sliceconv.slices.index import FULL, Index, Range
 
@@ -48,18 +49,20 @@ def transpose(b: Builder, x: Value, perm: Sequence[int]) -> Value:
     return with_rank(b, b.op("Transpose", x, perm=perm), len(perm))
 
 
-def with_rank(b: Builder, x: Value, known: int | None) -> Value:
-    """Tell the rank of a new value, where ONNX's rule gave none."""
-    if dims(x) is None and known is not None:
-        b.set_shape(x, [None] * known)
+def tell_shape(b: Builder, x: Value, known: OpenDims) -> Value:
+    """Add what a rule knows of a value's shape to what ONNX's inference has found."""
+    if known is not None and not is_constant(x):
+        pairs = zip(dims(x) or [None] * len(known), known, strict=True)
+        b.set_shape(x, [old if new is None or isinstance(old, int) else new for old, new in pairs])
     return x
 
 
+def with_rank(b: Builder, x: Value, known: int | None) -> Value:
+    return x if known is None or dims(x) is not None else tell_shape(b, x, [None] * known)
+
+
 def like(b: Builder, result: Value, x: Value) -> Value:
-    """Tell that a new value has the shape of `x`."""
-    if result.const_value is None:
-        result.shape = x.shape
-    return result
+    return tell_shape(b, result, dims(x))
 
 
 def filled(b: Builder, shape: Value, value: float, kind: DTypeLike) -> Value:
@@ -85,11 +88,10 @@ def cut(b: Builder, x: Value, axis: int, start: Value | int | None, stop: Value 
     bounds = (b.vector(first if start is None else start), b.vector(last if stop is None else stop))
     if constant(x) is None and (dims(x) is None or rank(x) > 1 or dtype(x).kind == "f"):
         result = b.op("Slice", x, *bounds, [axis], [step])
-        if (before := dims(x)) is not None:
-            sized = dims(result)
-            own = sized[axis] if sized is not None else None
-            b.set_shape(result, [own if at == axis % len(before) else dim for at, dim in enumerate(before)])
-        return result
+        before = dims(x)
+        return tell_shape(
+            b, result, before and [None if at == axis % len(before) else d for at, d in enumerate(before)]
+        )
     operands = Operands(b)  # the canonical slice folds, and follows shape arithmetic
     begin, end = (operands.scalar(bound) if isinstance(bound, Value) else bound for bound in (start, stop))
     return add_slice(b, x, Index((*[FULL] * from_front(axis, x), Range(begin, end, step))), operands)

@@ -13,11 +13,13 @@ from sliceconv.readers.tensorflow.ops.common import (
     is_channels_last,
     reshape,
     shape_of,
+    tell_shape,
     to_channels_first,
     to_own_layout,
     transpose,
     with_rank,
 )
+from sliceconv.readers.tensorflow.ops.shapes import pad_axes
 from sliceconv.readers.tensorflow.ops.windows import Window, explicit_pads, spatial
 
 _2D = {"data_format": "NHWC", "dilations": [1, 1, 1, 1], "explicit_paddings": []}
@@ -46,12 +48,14 @@ def _groups(node: Node, kernel: Value, channels: int | str | None) -> int:
     return channels // per_group if isinstance(channels, int) and isinstance(per_group, int) else 1
 
 
-def convolve(b: Builder, node: Node, x: Value, dilations: Sequence[int] | None = None) -> Value:
-    """The convolution of `node` on `x`, which is in the node's layout."""
+def convolve(b: Builder, node: Node, x: Value, dilations: Sequence[int] = (), pads: Value | None = None) -> Value:
+    """The convolution of `node` on `x`, which is in the node's layout. `pads` has a row for each spatial axis."""
     kernel = node.input(1)
     window, x_rank = _window(node, kernel), rank(kernel)
     window = Window(window.kernel, window.strides, dilations or window.dilations)
     x = to_channels_first(b, node, x, x_rank)
+    if pads is not None:
+        x = pad_axes(b, x, pads, 2)
     if (padding := window.padding(node, x)) is None:
         x, padding = window.pad_same(b, x), {}
     result = b.op(
@@ -64,9 +68,7 @@ def convolve(b: Builder, node: Node, x: Value, dilations: Sequence[int] | None =
         group=_groups(node, kernel, shape(x)[1] if dims(x) else None),
         **padding,
     )
-    if dims(result) is None:
-        b.set_shape(result, [None, *[None] * (x_rank - 1)])
-    return to_own_layout(b, node, result, x_rank)
+    return to_own_layout(b, node, with_rank(b, result, x_rank), x_rank)
 
 
 @rule("Conv2D", "DepthwiseConv2dNative", **_2D)
@@ -117,5 +119,5 @@ def transposed_convolution(b: Builder, node: Node) -> Value:
         for at in range(count):
             start, length = (b.op("Gather", vector, [at]) for vector in (starts, sizes))
             result = cut(b, result, 2 + at, start, b.op("Add", start, length))
-    b.set_shape(result, [*(dims(result) or [None, None])[:2], *wanted])
+    tell_shape(b, result, [*(dims(result) or [None, None])[:2], *wanted])
     return to_own_layout(b, node, result, count + 2)

@@ -8,7 +8,7 @@ from sliceconv.graph import control
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.values import Value, dtype, required, size
 from sliceconv.readers.tensorflow.node import Node, rule
-from sliceconv.readers.tensorflow.ops.common import filled, iota, reshape, scalar, shape_of, unsqueeze
+from sliceconv.readers.tensorflow.ops.common import filled, iota, reshape, scalar, shape_of, tell_shape, unsqueeze
 from sliceconv.readers.tensorflow.ops.lists import lengthened
 
 _LOWEST = np.finfo(np.float32).min
@@ -18,7 +18,7 @@ def _selected(b: Builder, boxes: Value, scores: Value, most: Value, overlap: Val
     """A row (batch, class, box) for each box that is kept."""
     thresholds = (b.op("Reshape", b.cast(value, np.float32), [1]) for value in (overlap, least))
     rows = b.op("NonMaxSuppression", b.cast(boxes, np.float32), b.cast(scores, np.float32), b.vector(most), *thresholds)
-    b.set_shape(rows, [None, 3])
+    tell_shape(b, rows, [None, 3])
     return rows
 
 

@@ -9,7 +9,7 @@ from sliceconv.graph.builder import Builder
 from sliceconv.graph.values import Array, Value, dtype, ints, rank, shape
 from sliceconv.readers.tensorflow.items import Complex
 from sliceconv.readers.tensorflow.node import Node, rule
-from sliceconv.readers.tensorflow.ops.common import cut, like, reshape, shape_of, transpose
+from sliceconv.readers.tensorflow.ops.common import cut, like, reshape, shape_of, tell_shape, transpose
 from sliceconv.readers.tensorflow.ops.complex_numbers import parts
 
 _LONGEST_MATRIX = 1024
@@ -31,7 +31,7 @@ def _sized(b: Builder, x: Value, axis: int, length: int) -> Value:
     if not isinstance(have := before[axis], int) or have < length:
         x = b.op("Pad", x, b.vector(0, b.op("Max", b.op("Sub", length, b.dim(x, axis)), 0)), None, [axis])
     x, before[axis] = cut(b, x, axis, None, length), length
-    b.set_shape(x, before)
+    tell_shape(b, x, before)
     return x
 
 

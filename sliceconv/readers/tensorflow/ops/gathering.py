@@ -14,6 +14,7 @@ from sliceconv.readers.tensorflow.ops.common import (
     one_int,
     reshape,
     shape_of,
+    tell_shape,
     transpose,
     unsqueeze,
     with_rank,
@@ -124,10 +125,8 @@ def true_positions(b: Builder, mask: Value) -> Value:
 @rule("Where")
 def where(b: Builder, node: Node) -> Value:
     x = node.input(0)
-    if dims(x) == ():
-        return filled(b, b.vector(b.cast(b.cast(x, np.bool_), np.int64), 0), 0, np.int64)
     result = b.op("Transpose", with_rank(b, b.op("NonZero", x), 2), perm=[1, 0])
-    b.set_shape(result, [None, None if dims(x) is None else rank(x)])
+    tell_shape(b, result, [None, None if dims(x) is None else rank(x)])
     return result
 
 

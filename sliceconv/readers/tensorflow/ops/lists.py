@@ -12,7 +12,7 @@ from sliceconv.graph.elements import elements
 from sliceconv.graph.values import Value, constant, dims, dtype, rank, shape
 from sliceconv.readers.tensorflow.items import Item, Joined, TensorList
 from sliceconv.readers.tensorflow.node import Node, rule
-from sliceconv.readers.tensorflow.ops.common import cut, filled, reshape, scalar, shape_of, unsqueeze
+from sliceconv.readers.tensorflow.ops.common import cut, filled, reshape, scalar, shape_of, tell_shape, unsqueeze
 
 CONCATS = ("TensorArrayConcatV3", "TensorListConcat", "TensorListConcatV2")
 
@@ -53,7 +53,8 @@ def fitted(b: Builder, items: TensorList, element_shape: Value | Sequence[int | 
         return items
     missing = b.op("Where", b.op("Equal", shape_of(b, rows, 1), 0), sizes, 0)
     rows = b.op("Pad", rows, b.vector(*[0] * (len(old) + 2), missing))
-    b.set_shape(
+    tell_shape(
+        b,
         rows,
         [
             length,
@@ -73,7 +74,7 @@ def lengthened(b: Builder, rows: Value, length: Value) -> Value:
         return rows
     result = b.op("Pad", rows, b.vector(*[0] * rank(rows), missing, *[0] * (rank(rows) - 1)))
     if count is None:
-        b.set_shape(result, [None, *shape(rows)[1:]])
+        tell_shape(b, result, [None, *shape(rows)[1:]])
     return result
 
 

@@ -14,6 +14,7 @@ from sliceconv.readers.tensorflow.ops.common import (
     like,
     one_int,
     scalar,
+    tell_shape,
     unsqueeze,
     with_rank,
 )
@@ -93,7 +94,7 @@ def top_k(b: Builder, node: Node) -> Sequence[Value]:
     x, count = node.input(0), b.vector(node.input(1))
     values, indices = b.ops("TopK", 2, x, count)
     if (before := dims(x)) is not None:
-        b.set_shape(values, [*before[:-1], *(elements(count) or [None])])
+        tell_shape(b, values, [*before[:-1], *(elements(count) or [None])])
     return values, b.cast(like(b, indices, values), node["index_type"])
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.elements import elements
-from sliceconv.graph.values import Value, constant, dims, dtype, ints, is_constant, rank, shape, size
+from sliceconv.graph.values import Value, constant, dims, dtype, ints, rank, shape, size
 from sliceconv.readers.tensorflow.node import Node, rule
 from sliceconv.readers.tensorflow.ops.common import (
     cut,
@@ -17,6 +17,7 @@ from sliceconv.readers.tensorflow.ops.common import (
     reshape,
     scalar,
     shape_of,
+    tell_shape,
     transpose,
     with_rank,
 )
@@ -39,13 +40,8 @@ def rank_(b: Builder, node: Node) -> Value:
 
 @rule("EnsureShape")
 def ensure_shape(b: Builder, node: Node) -> Value:
-    x, stated = node.input(0), node["shape"]
-    if stated is not None and not is_constant(x) and x.graph is b.graph:
-        found = dims(x) or [None] * len(stated)
-        b.set_shape(
-            x, [old if new is None or isinstance(old, int) else new for old, new in zip(found, stated, strict=True)]
-        )
-    return x
+    x = node.input(0)
+    return tell_shape(b, x, node["shape"]) if x.graph is b.graph else x  # a body may not run, and then proves nothing
 
 
 @rule("Reshape")
@@ -136,9 +132,9 @@ def _split(b: Builder, x: Value, sizes: Value, axis: int, count: int) -> Sequenc
     if count == 1:
         return [x]
     parts = b.ops("Split", count, x, sizes, axis=axis)
-    if not is_constant(sizes) and (before := dims(x)) is not None:
+    if (before := dims(x)) is not None:
         for part, length in zip(parts, elements(sizes) or [None] * count, strict=True):
-            b.set_shape(part, [length if at == axis % len(before) else dim for at, dim in enumerate(before)])
+            tell_shape(b, part, [length if at == axis % len(before) else dim for at, dim in enumerate(before)])
     return parts
 
 
@@ -148,8 +144,8 @@ def tile(b: Builder, node: Node) -> Value:
     if dims(x) == ():
         return x
     result, counts, before = b.op("Tile", x, repeats), elements(repeats), dims(x)
-    if counts is not None and before is not None and not is_constant(result):
-        b.set_shape(result, [_times(dim, count) for dim, count in zip(before, counts, strict=True)])
+    if counts is not None and before is not None:
+        tell_shape(b, result, [_times(dim, count) for dim, count in zip(before, counts, strict=True)])
     return result
 
 
@@ -178,6 +174,13 @@ def pad(b: Builder, x: Value, paddings: Value, fill: Value | float | None = None
         return x
     result = b.op("Pad", x, b.op("Reshape", b.op("Transpose", b.cast(paddings, np.int64)), [-1]), fill, mode=mode)
     return with_rank(b, result, None if dims(x) is None else rank(x))
+
+
+def pad_axes(b: Builder, x: Value, paddings: Value, first: int) -> Value:
+    """`paddings` has rows only for some axes, from `first` on."""
+    last = first + size(paddings, 0)
+    result = pad(b, x, b.op("Pad", b.cast(paddings, np.int64), [first, 0, rank(x) - last, 0]))
+    return tell_shape(b, result, [None if first <= axis < last else dim for axis, dim in enumerate(shape(x))])
 
 
 @rule("Pad", "PadV2")

@@ -8,7 +8,7 @@ from sliceconv.errors import Unsupported
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.values import Value, dims
 from sliceconv.readers.tensorflow.node import Node
-from sliceconv.readers.tensorflow.ops.common import is_channels_last, with_rank
+from sliceconv.readers.tensorflow.ops.common import is_channels_last, tell_shape, with_rank
 
 
 def spatial(node: Node, numbers: Sequence[int], what: str) -> list[int]:
@@ -65,5 +65,5 @@ class Window:
     def pad_same(self, b: Builder, x: Value, fill: float = 0) -> Value:
         before, after = self.same_pads_at_run_time(b, b.op("Shape", x, start=2))
         padded = with_rank(b, b.op("Pad", x, b.vector(0, 0, before, 0, 0, after), fill), len(self.kernel) + 2)
-        b.set_shape(padded, [*(dims(x) or [None, None])[:2], *[None] * len(self.kernel)])
+        tell_shape(b, padded, [*(dims(x) or [None, None])[:2], *[None] * len(self.kernel)])
         return padded
