@@ -49,7 +49,11 @@ def command(source: str, target: str, as_json: bool, **settings: Any) -> None:
     terminal.line(f"Wrote {target} ({result.source_format} -> {result.target_format})", bold=True)
     ends = (("input", result.inputs, result.input_types), ("output", result.outputs, result.output_types))
     rows = [
-        (side, old if old == new else f"{old} -> {new}", types[old].dtype + shape_text(types[old].shape))
+        (
+            side,
+            old if old == new else f"{old} -> {new}",
+            types[old].dtype + shape_text(types[old].shape) if types else "",
+        )
         for side, names, types in ends
         for old, new in names.items()
     ]

@@ -61,6 +61,10 @@ class _Job:
     fp16: bool
     layouts: dict[str, str]
 
+    def needs_graph(self, source: Source) -> bool:
+        has_options = self.ends != Ends() or self.opset is not None or self.fp16 or bool(self.layouts)
+        return has_options or source.format != self.format
+
 
 def convert(
     source: str | os.PathLike[str],
@@ -108,16 +112,31 @@ def convert(
             raise SliceconvError("--signature is only for a SavedModel source")
         refuse_overwriting(target, found)
         check = stack.enter_context(conversion_check(found.format, job.format, settings)) if verify else None
-        done, path = stack.enter_context(_through_graph(found, job))
+        route = _through_graph if job.needs_graph(found) else _slices_only
+        done, path = stack.enter_context(route(found, job))
         if check is None:
             return done
         result = check.require_agreement(done, path, job.ends, job.layouts)
         return replace(done, warnings=[*done.warnings, *result.warnings], verification=result)
 
 
+# Each route yields where the target is staged. It moves into place when the block ends.
+
+
+@contextmanager
+def _slices_only(source: Source, job: _Job) -> Iterator[tuple[Conversion, Path]]:
+    from sliceconv.operations.normalize import write_normalized
+
+    progress.announce("Rewriting the slices")
+    with staged(job.target, [source.path]) as path:
+        done = write_normalized(source, path)
+        inputs, outputs = ({name: name for name in names} for names in (done.inputs, done.outputs))
+        facts = source.path, job.target, source.format, job.format, inputs, outputs
+        yield Conversion(*facts, slices=done.slices, warnings=list(done.warnings)), path
+
+
 @contextmanager
 def _through_graph(source: Source, job: _Job) -> Iterator[tuple[Conversion, Path]]:
-    """Yields where the target is staged. It moves into place when the block ends."""
     from sliceconv.emitters.common import Options
     from sliceconv.graph.passes import optimize
     from sliceconv.graph.passes.end_layouts import change_layouts

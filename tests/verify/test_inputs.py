@@ -51,8 +51,8 @@ def test_lengths_stay_inside_their_sequence(check):
 
 
 def test_run_time_bounds_are_drawn_until_they_select_something(check):
-    result = check("""g (float[9,9,9] x, int64[3] starts, int64[3] ends, int64[3] axes, int64[3] steps) => (float[?,?,?] y)
-        { y = Slice(x, starts, ends, axes, steps) }""")
+    result = check("""g (float[9,9,9] x, int64[3] starts, int64[3] ends, int64[3] axes, int64[3] steps)
+        => (float[?,?,?] y) { y = Slice(x, starts, ends, axes, steps) }""")
     assert result.passed
     assert any(0 not in trial.outputs[0].shape for trial in result.trials)
 
@@ -104,3 +104,10 @@ def test_inputs_that_must_differ_in_size_get_such_sizes(check):
         joined = Concat<axis = 0>(p, q) y = Reshape(joined, s) }""")
     assert result.passed
     assert {trial["p"][0] + trial["q"][0] for trial in ran(result)} == {7}
+
+
+def test_an_unknown_rank_is_not_taken_for_a_scalar(check):
+    model = "g (float[] x) => (float[] y) { y = Relu(x) }"
+    with pytest.raises(SliceconvError, match=r"rank of the input 'x'. Give it with --input 'x\[DIMS\]'"):
+        check(model)
+    assert ran(check(model, RELU))[0] == {"x": [1, 3]}

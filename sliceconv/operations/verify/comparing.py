@@ -108,12 +108,12 @@ class ConversionCheck:
         asked = tuple(
             Tensor(spec.name, dtypes.get(end_named(spec.name, dtypes) or ""), spec.dims) for spec in ends.inputs
         )
-        own_outputs = tuple(done.outputs) or found.own_outputs
+        own_outputs = tuple(done.outputs)
         request = Request(source, own_outputs, asked, own_outputs if ends.outputs else (), ends.signature)
         with about("--verify cannot run it"):
             left = Side(self._source_child, request, self._settings.timeout)
         try:
-            request = Request(target, tuple(done.outputs.values()) or own_outputs)
+            request = Request(target, tuple(done.outputs.values()))
             right = Side(self._target_child, request, self._settings.timeout)
         except RunFailed as failure:
             result = _unloadable(str(failure).replace(str(path), str(done.target)))

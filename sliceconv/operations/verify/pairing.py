@@ -52,7 +52,8 @@ def pair_exactly(
         found = ((named(old, lefts), named(new, rights)) for old, new in names.items())
         return [Pair(a, b, turns.get(a.name)) for a, b in found if a and b]
 
-    return Pairing(pairs(inputs, left.inputs, right.inputs), pairs(outputs, left.outputs, right.outputs))
+    lost = [old for old, new in outputs.items() if not (named(old, left.outputs) and named(new, right.outputs))]
+    return Pairing(pairs(inputs, left.inputs, right.inputs), pairs(outputs, left.outputs, right.outputs), lost)
 
 
 def pair_by_guess(

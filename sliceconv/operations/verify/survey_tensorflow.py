@@ -17,7 +17,9 @@ def look_over(source: Source, ends: Ends) -> tuple[set[str], tuple[str, ...]]:
     """The ops that will run, and the outputs of a GraphDef."""
     message, meta, own = load(source).message, None, []
     if source.format == "saved-model":
-        meta, signature = choose_signature(message, ends.signature, required=True)
+        meta, signature = choose_signature(message, ends.signature, required=False)
+        if signature is None:
+            raise SliceconvError("it has no signature, and TensorFlow runs a SavedModel through one. Save it with one")
         message, own = meta.graph_def, list(signature_tensors(signature.outputs).values())
     graph, library = parse(message.node), Library(message)
     named = [tensor for name in ends.outputs if node_of(tensor := tensor_name(name)) in graph]

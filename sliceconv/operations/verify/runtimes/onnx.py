@@ -1,5 +1,6 @@
 """Run ONNX in onnxruntime."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +26,13 @@ class _Model:
         self._session = self._open(self._parts.encode() if request.inputs or request.outputs else None)
 
     def interface(self) -> Interface:
-        return Interface([*map(_describe, self._session.get_inputs())], [*map(_describe, self._session.get_outputs())])
+        # onnxruntime describes an unknown rank as it does a scalar.
+        inputs = [
+            end if end.dims or self._parts.has_rank(end.name) else replace(end, dims=None)
+            for end in map(_describe, self._session.get_inputs())
+        ]
+        outputs = [replace(end, dims=end.dims or None) for end in map(_describe, self._session.get_outputs())]
+        return Interface(inputs, outputs)
 
     def run(self, feeds: Feeds) -> list[Array]:
         return _run(self._session, feeds, None)

@@ -31,6 +31,9 @@ class Parts:
             node.output[:] = [f"{name}/cut off" if name in cuts else name for name in node.output]
         del graph.value_info[:]  # it may no longer hold
 
+    def has_rank(self, name: str) -> bool:
+        return any(i.name == name and i.type.tensor_type.HasField("shape") for i in self._model.graph.input)
+
     def tensors(self) -> list[Tensor]:
         return [
             Tensor(name, op=node.op_type, needs=tuple(_used_names(node)))
@@ -62,16 +65,18 @@ class Parts:
         return [nodes[at] for at in order]
 
     def _new_input(self, name: str, wanted: Tensor) -> onnx.ValueInfoProto:
-        if wanted.dtype:
-            kind = onnx.helper.make_tensor_type_proto(
-                onnx.helper.np_dtype_to_tensor_dtype(np.dtype(wanted.dtype)), None
-            )
-            return self._model.graph.input.add(name=name, type=kind)
-        graph = onnx.shape_inference.infer_shapes(self._model).graph
-        types = {t.name: onnx.helper.make_tensor_type_proto(t.data_type, t.dims) for t in graph.initializer}
-        types |= {info.name: info.type for info in (*graph.value_info, *graph.output)}
+        graph = (
+            onnx.shape_inference.infer_shapes(self._model).graph if wanted.dims is None or not wanted.dtype else None
+        )
+        types = {}
+        if graph is not None:
+            types = {t.name: onnx.helper.make_tensor_type_proto(t.data_type, t.dims) for t in graph.initializer}
+            types |= {info.name: info.type for info in (*graph.value_info, *graph.output) if info.HasField("type")}
         if name not in types:
-            raise SliceconvError(f"the model does not say what type {name!r} has. Cut at another tensor")
+            if not wanted.dtype:
+                raise SliceconvError(f"the model does not say what type {name!r} has. Cut at another tensor")
+            code = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(wanted.dtype))
+            types[name] = onnx.helper.make_tensor_type_proto(code, None)
         return self._model.graph.input.add(name=name, type=types[name])
 
     @staticmethod
