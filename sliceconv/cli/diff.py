@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from sliceconv.cli import options, terminal
-from sliceconv.cli.translate import _TakesNegativeSlices
+from sliceconv.cli.translate import TakesNegativeSlices
 
 if TYPE_CHECKING:
     from sliceconv.operations.diff.result import Finding
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _COLOURS = {"same": "green", "folded": "blue", "unknown": "yellow"}
 
 
-@click.command("diff", cls=_TakesNegativeSlices)
+@click.command("diff", cls=TakesNegativeSlices)
 @click.argument("left", type=click.Path(readable=False))
 @click.argument("right", type=click.Path(readable=False))
 @click.option("--slices", is_flag=True, help="LEFT and RIGHT are single slices, each behind an optional DIALECT:.")

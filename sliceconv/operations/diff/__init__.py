@@ -1,1 +1,87 @@
 """Compare the slices of two models, or two single slices."""
+
+import os
+from collections.abc import Iterable
+from contextlib import nullcontext
+from pathlib import Path
+
+from sliceconv.errors import SliceconvError, about
+from sliceconv.formats.detect import identify
+from sliceconv.formats.ends import Ends
+from sliceconv.formats.outlining import load_outline
+from sliceconv.operations.diff.comparing import different
+from sliceconv.operations.diff.models import compare_models, finding
+from sliceconv.operations.diff.result import Compared, Diff, Finding, Outcome
+from sliceconv.operations.inspect import snapshot
+from sliceconv.operations.inspect.result import Inspection
+from sliceconv.operations.inspect.survey import survey
+from sliceconv.operations.translate import ShapeLike
+from sliceconv.slices.difference import explain
+from sliceconv.slices.given import parse_given
+from sliceconv.slices.shapes import parse_shape
+from sliceconv.slices.text import index_text
+
+
+def diff(
+    left: str | os.PathLike[str],
+    right: str | os.PathLike[str],
+    *,
+    slices: bool = False,
+    shape: ShapeLike | None = None,
+    inputs: Iterable[str] = (),
+    outputs: Iterable[str] = (),
+    signature: str | None = None,
+    strict: bool = False,
+) -> Diff:
+    """Compare two models or snapshots; with `slices`, two slices as `translate` takes them, on an input of `shape`.
+
+    The other keywords take what the command's flags do. Raises `SliceconvError` if a side cannot be read.
+    """
+    given, ends = (os.fspath(left), os.fspath(right)), Ends.parse(inputs, outputs, signature)
+    if slices and ends != Ends():
+        raise SliceconvError("--input, --output and --signature are for models. Give a slice's shape with --shape")
+    if slices:
+        return Diff(given[0].strip(), given[1].strip(), (_compare_slices(*given, shape),), strict)
+    if shape is not None:
+        raise SliceconvError("--shape goes with --slices. For a model, write --input 'NAME[DIMS]'")
+    found: set[str] = set()
+    models = [_read(path, ends, found) for path in given]
+    for name in (*(spec.name for spec in ends.inputs), *ends.outputs):
+        if name not in found:
+            raise SliceconvError(f"neither model has a tensor {name!r}. A snapshot cannot be cut")
+    with snapshot.damaged_snapshot() if any(map(_is_snapshot, given)) else nullcontext():
+        findings, notes = compare_models(*models)
+    return Diff(*given, findings, strict, notes)
+
+
+def _is_snapshot(path: str) -> bool:
+    return path.lower().endswith(".json")
+
+
+def _read(path: str, ends: Ends, found: set[str]) -> Inspection:
+    with about(path):
+        if _is_snapshot(path):
+            model = snapshot.load(Path(path))
+        else:
+            source = identify(Path(path))
+            outline = load_outline(source, ends)[1]
+            found |= outline.found
+            model = survey(outline, source.format)
+        if model.unread:
+            raise SliceconvError(model.unread)
+    return model
+
+
+def _compare_slices(left: str, right: str, shape: ShapeLike | None) -> Finding:
+    with about("LEFT"):
+        ours = parse_given(left.strip())
+    with about("RIGHT"):
+        theirs = parse_given(right.strip())
+    dims = parse_shape(shape) if shape is not None else ours.shape if ours.shape is not None else theirs.shape
+    indexes, sides = [], []
+    for label, given in (("LEFT", ours), ("RIGHT", theirs)):
+        with about(label):
+            indexes.append(given.index(dims))
+        sides.append((Compared("", "", given.dialect or "", index_text(indexes[-1]), given.fields),))
+    explanation = explain(indexes[0], indexes[1], dims)
+    return finding(Outcome("same", shape=dims) if explanation is None else different(explanation, dims), *sides)

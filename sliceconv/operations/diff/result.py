@@ -5,9 +5,20 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, get_args
 
 from sliceconv.slices.difference import Explanation
+from sliceconv.slices.shapes import Shape
 
 Verdict = Literal["same", "different", "missing", "added", "folded", "unknown"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A finding without its nodes."""
+
+    verdict: Verdict
+    reason: str = ""
+    shape: Shape = None
+    difference: Explanation | None = None
 
 
 @dataclass(frozen=True)
@@ -18,7 +29,6 @@ class Compared:
     scope: str
     op: str
     numpy: str
-    """With the Squeeze or Unsqueeze that belongs to it."""
     params: Mapping[str, Any]
     """Bounds and masks as the model holds them."""
 

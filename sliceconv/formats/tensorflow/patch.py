@@ -1,0 +1,57 @@
+"""Give a TensorFlow graph's slices new bounds and masks. Constants can be shared, so each gets new ones."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from tensorboard.compat.proto import types_pb2
+
+from sliceconv.formats.outline.graph import Node, Outline, Tensor
+from sliceconv.formats.outline.rewriting import Patch, drop, fresh_name, orphans
+
+_INPUTS = ("input", "begin", "end", "strides")
+_TYPES = {16: types_pb2.DT_INT16, 32: types_pb2.DT_INT32, 64: types_pb2.DT_INT64}
+
+
+def patch(outline: Outline, patches: Sequence[Patch]) -> None:
+    taken = {node.name for node in outline.nodes}
+    released: list[Tensor] = []
+    for one in patches:
+        for field, value in one.changed().items():
+            if isinstance(value, int):
+                one.node.raw.attr[field].i = value
+            else:
+                released += _replace_input(one.node, field, value, fresh_name(f"{one.node.name}/{field}", taken))
+    unused: dict[int, list[Node]] = defaultdict(list)
+    for node in orphans(outline, released):
+        unused[id(node.container)].append(node)
+    for nodes in unused.values():
+        _remove(nodes[0].container, {node.name for node in nodes})
+
+
+def _nodes(container: Any) -> Any:
+    return container.node_def if hasattr(container, "node_def") else container.node
+
+
+def _replace_input(node: Node, field: str, values: Sequence[int], name: str) -> list[Tensor]:
+    """Gives the tensor that it no longer reads, if that was a constant."""
+    old: Tensor = node.operands[field]
+    assert old.node is not None
+    # In a TensorFlow 1 loop, a constant needs a control edge to be in the loop's frame.
+    is_const = old.node.op == "Const"
+    const = _nodes(node.container).add(name=name, op="Const", device=node.raw.device)
+    const.input.extend(old.node.raw.input if is_const else [f"^{old.node.name}"])
+    tensor = const.attr["value"].tensor
+    const.attr["dtype"].type = tensor.dtype = _TYPES[node.bits]
+    tensor.tensor_shape.dim.add(size=len(values))
+    tensor.tensor_content = np.array(values, f"<i{node.bits // 8}").tobytes()
+    node.raw.input[_INPUTS.index(field)] = f"{name}:output:0" if hasattr(node.container, "node_def") else name
+    return [old] if is_const else []
+
+
+def _remove(container: Any, names: set[str]) -> None:
+    references = [name for node in _nodes(container) for name in node.input]
+    references += [name for field in ("ret", "control_ret") for name in getattr(container, field, {}).values()]
+    names -= {name.lstrip("^").partition(":")[0] for name in references}
+    drop(_nodes(container), lambda node: node.name in names)

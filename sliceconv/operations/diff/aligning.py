@@ -1,0 +1,104 @@
+"""Find how the tensors that two paired slices read lie to each other: which axis is which, and how long."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from sliceconv.operations.inspect.result import SliceNode
+from sliceconv.slices.index import NewAxis
+from sliceconv.slices.shapes import Dim, Shape, Span, sizes
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """The right input is the left one transposed by `perm`. `unsqueezed` holds the axes that each side adds first."""
+
+    shapes: tuple[Shape, ...]
+    """One, or each side's own where the models state sizes that cannot both hold."""
+    perm: tuple[int, ...] | None = None
+    unsqueezed: tuple[Sequence[int], Sequence[int]] = ((), ())
+
+
+def alignments(left: SliceNode, right: SliceNode) -> list[Alignment]:
+    """The likeliest first. There are several only where neither the graphs nor the shapes settle the layout."""
+    found = list(_with_unsqueeze(left, right))
+    if found:
+        return found
+    rank = max(len(left.shape or ()), len(right.shape or ()))
+    if left.shape is not None and right.shape is not None and len(left.shape) != len(right.shape):
+        return [Alignment((None,))]
+    traced, is_certain = _traced(left, right, rank)
+    channels_first = (0, rank - 1, *range(1, rank - 1))
+    usual = [channels_first, _inverse(channels_first)] if rank > 2 and None not in (left.shape, right.shape) else []
+    candidates = dict.fromkeys(map(_short, [traced, None, *usual, _by_sizes(left.shape, right.shape)]))
+    for perm in candidates:
+        if (shape := merged(left.shape, _moved(right.shape, perm))) is not False:
+            found.append(Alignment((shape,), perm))
+    if not found:
+        return [Alignment((left.shape, _moved(right.shape, traced)), _short(traced))]
+    if is_certain and found[0].perm == _short(traced):
+        return found[:1]
+    # Without a transpose on either side, there is no cause to doubt the order of the axes.
+    return found if left.context.layout or right.context.layout or found[0].perm else found[:1]
+
+
+def _with_unsqueeze(left: SliceNode, right: SliceNode) -> Iterator[Alignment]:
+    """tf2onnx adds a slice's new axes before it."""
+    for side, (one, other) in enumerate(((left, right), (right, left))):
+        if one.context.unsqueezed and _adds_axes(other) and not _adds_axes(one):
+            axes, shape = one.context.unsqueezed
+            if other.context.unsqueezed and len(other.context.unsqueezed[0]) == len(axes):
+                continue  # both models have this Unsqueeze
+            if (both := merged(shape, other.shape)) is not False:
+                yield Alignment((both,), None, ((), axes) if side else (axes, ()))
+
+
+def _adds_axes(node: SliceNode) -> bool:
+    return node.index is not None and NewAxis() in node.index.entries
+
+
+def _traced(left: SliceNode, right: SliceNode, rank: int) -> tuple[tuple[int, ...] | None, bool]:
+    """The permutation that the transposes and convolutions before both slices imply, and whether it is certain."""
+    ours, theirs = (node.context.layout or tuple(range(rank)) for node in (left, right))
+    if left.context.anchor != right.context.anchor or not sorted(ours) == sorted(theirs) == list(range(rank)):
+        return None, False
+    return tuple(ours.index(axis) for axis in theirs), bool(left.context.anchor) or ours == theirs
+
+
+def _by_sizes(left: Shape, right: Shape) -> tuple[int, ...] | None:
+    """The one permutation that fits, where all the sizes differ."""
+    ours, theirs = ([dim if isinstance(dim, int) else None for dim in shape or ()] for shape in (left, right))
+    return tuple(map(ours.index, theirs)) if len(set(ours)) == len(ours) and set(ours) == set(theirs) else None
+
+
+def _short(perm: Sequence[int] | None) -> tuple[int, ...] | None:
+    return None if perm is None or list(perm) == sorted(perm) else tuple(perm)
+
+
+def _inverse(perm: Sequence[int]) -> tuple[int, ...]:
+    return tuple(sorted(range(len(perm)), key=perm.__getitem__))
+
+
+def _moved(shape: Shape, perm: Sequence[int] | None) -> Shape:
+    """The right shape in the left layout."""
+    if perm is None:
+        return shape
+    return (None,) * len(perm) if shape is None else tuple(shape[axis] for axis in _inverse(perm))
+
+
+def merged(left: Shape, right: Shape) -> Shape | Literal[False]:
+    """What both allow, or False if that is nothing."""
+    if left is None or right is None:
+        return right if left is None else left
+    if len(left) != len(right):
+        return False
+    dims: list[Dim] = []
+    for one, other in zip(left, right, strict=True):
+        if isinstance(one, int | Span) and isinstance(other, int | Span):
+            low, high = max(sizes(one)[0], sizes(other)[0]), min(sizes(one)[-1], sizes(other)[-1])
+            if low > high:
+                return False
+            dims.append(one if one == other else low if low == high else Span(low, high))
+        else:
+            dims.append(other if isinstance(other, int | Span) or one is None else one)
+    return tuple(dims)
