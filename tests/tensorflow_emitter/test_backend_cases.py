@@ -15,7 +15,7 @@ from tests.support.runtimes import run_converted
 
 # Cases that must be refused, by a pattern of their names, each with the cause that the refusal gives.
 REFUSED = {
-    r"^test_(cast|castlike|dequantizelinear|quantizelinear)_.*(?i:float[468]|e[2458]m[0-3]|int[24])": "no dtype|quantizing to",
+    r"(cast|castlike|quantizelinear)_.*(?i:float[468]|e[2458]m[0-3]|int[24])": "no dtype|quantizing to",
     r"identity_(opt|sequence)|if_seq|loop13_seq|sequence_insert|split_to_sequence": "is no tensor",
     r"unique.*_with_.*axis": "not its unique rows",
     r"scan_sum": "Scan of opset 8",
@@ -26,7 +26,7 @@ FROZEN = r"^test_dft|resize.*antialias"
 
 # Cases that are left out, each with its reason.
 EXCLUDED = {
-    "dilations_large_count_include_pad_is_1_ceil_mode_is_True": "it counts cells beyond the padding; onnxruntime does not",
+    "large_count_include_pad_is_1_ceil_mode_is_True": "it counts cells beyond the padding; onnxruntime does not",
 }
 
 

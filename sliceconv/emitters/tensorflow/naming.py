@@ -1,7 +1,9 @@
 """Names that TensorFlow allows, as close to the source's as they can be."""
 
+import keyword
 import re
 from collections.abc import Sequence
+from itertools import chain, count
 
 from sliceconv.emitters.common import Names
 from sliceconv.emitters.tensorflow.graph import Node
@@ -33,4 +35,17 @@ def name_nodes(names: Names, nodes: Sequence[Node], ends: Sequence[Node] = ()) -
 
 
 def signature_keys(wanted: Sequence[str]) -> list[str]:
-    return list(wanted)
+    """`tf.saved_model.load` makes a Python parameter of each input's key. A key stays unless that would fail."""
+    keys: dict[str, str] = {}
+    taken = {*keyword.kwlist, "self"}
+    for name in sorted(wanted, key=lambda name: _parameter(name) != name):
+        base = name if _parameter(name).isidentifier() else node_name(name)
+        choices = chain([base], (f"{base}_{number}" for number in count(1)))
+        keys[name] = next(k for k in choices if _parameter(k) not in taken and (k == name or k not in wanted))
+        taken.add(_parameter(keys[name]))
+    return [keys[name] for name in wanted]
+
+
+def _parameter(key: str) -> str:
+    name = "".join(character if character.isalnum() else "_" for character in key)
+    return name if name[:1].isalpha() else f"arg_{name}"

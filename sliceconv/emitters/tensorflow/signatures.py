@@ -12,8 +12,8 @@ _SPELLED = {
         Squeeze""",
     "T -> softmax:T": "Softmax",
     "T -> logsoftmax:T": "LogSoftmax",
-    "T T -> z:T": """AddV2 BitwiseAnd BitwiseOr BitwiseXor FloorDiv FloorMod LeftShift Maximum Minimum Mul Pow RealDiv
-        RightShift Sub TruncateDiv TruncateMod""",
+    "T T -> z:T": """AddV2 BitwiseAnd BitwiseOr BitwiseXor DivNoNan FloorDiv FloorMod LeftShift Maximum Minimum Mul Pow
+        RealDiv RightShift Sub TruncateDiv TruncateMod""",
     "T T -> z:bool": "Equal Greater GreaterEqual Less LessEqual NotEqual",
     "T T -> output:T": "BatchMatMulV2 BiasAdd Conv2D Conv3D DepthwiseConv2dNative",
     "T T -> product:T": "MatMul",

@@ -108,13 +108,14 @@ def _requantized(b: Builder, sums: Value, scales: list[Value | None], zero: Valu
 @rule("QLinearMatMul")
 def quantized_product(b: Builder, *inputs: Value) -> Value:
     x, x_scale, x_zero, y, y_scale, y_zero, scale, zero = inputs
-    return _requantized(b, integer_product(b, x, y, x_zero, y_zero), [_by_row(b, x_scale), y_scale, scale], zero)
+    sums = b.op("MatMulInteger", x, y, x_zero, y_zero)
+    return _requantized(b, sums, [_by_row(b, x_scale), y_scale, scale], zero)
 
 
 @rule("QLinearConv")
 def quantized_convolution(b: Builder, *inputs: Value, **settings: Any) -> Value:
     x, x_scale, x_zero, w, w_scale, w_zero, scale, zero, *bias = inputs
-    sums = integer_convolution(b, x, w, x_zero, w_zero, **settings)
+    sums = b.op("ConvInteger", x, w, x_zero, w_zero, **settings)
     if bias:
         sums = b.op("Add", sums, _spread(b, bias[0], sums, 1))
     return _requantized(b, sums, [x_scale, _spread(b, w_scale, sums, 1), scale], zero)

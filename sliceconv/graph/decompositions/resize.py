@@ -68,7 +68,7 @@ def resized_axes(
         region = None
         if crops and roi is not None:
             region = (_real(b, b.op("Gather", roi, at)), _real(b, b.op("Gather", roi, at + len(listed))))
-        is_whole_axis = region is None or (constant(region[0]), constant(region[1])) == (0, 1)
+        is_whole_axis = region is None or (constant(region[0]) == 0 and constant(region[1]) == 1)
         if not is_whole_axis or not (constant(scale) == 1 or (is_stretched and elements(new) == [shape(x)[axis]])):
             is_whole = any(known is not None and known % 1 == 0 for known in (constant(scale), constant(exact)))
             found[axis] = Axis(old, new, scale, is_stretched or is_whole, region)

@@ -11,7 +11,7 @@ from sliceconv.emitters.tensorflow import sizes
 from sliceconv.emitters.tensorflow.graph import Graph, Tensor
 from sliceconv.emitters.tensorflow.walker import RULES, Walker, rule
 from sliceconv.errors import Unsupported
-from sliceconv.graph.values import dtype
+from sliceconv.graph.values import Value, dtype
 
 _SAME_NAME = """Abs Acos Acosh Asin Asinh Atan Atanh BitwiseAnd BitwiseOr BitwiseXor Ceil Cos Cosh Equal Erf Exp Expm1
     Floor Greater Less Log Log1p Mul Neg Reciprocal Relu Round Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Sub Tan
@@ -28,6 +28,7 @@ _RENAMED = {
     "Where": "SelectV2",
     "Xor": "NotEqual",
 }
+_ON_THE_WAY = ("Add", "Cast", "Clip", "Concat", "Max", "Min", "Mul", "Reshape", "Squeeze", "Sub", "Unsqueeze", "Where")
 _VARIADIC = {"Max": "Maximum", "Min": "Minimum", "Sum": "AddV2"}
 
 
@@ -62,8 +63,25 @@ def mean(g: Graph, *inputs: Tensor) -> Tensor:
 
 
 @rule("Div")
-def divide(g: Graph, x: Tensor, y: Tensor) -> Tensor:
-    return g.op("TruncateDiv" if x.dtype.kind in "iu" else "RealDiv", x, y)
+def divide(g: Walker, x: Tensor, y: Tensor) -> Tensor:
+    if x.dtype.kind in "iu":
+        return g.op("TruncateDiv", x, y)
+    # TensorFlow's optimizer turns RealDiv by a constant into a product, and floor(41 * (1 / 41)) is 0.
+    if _is_rounded(g.source.outputs[0]) and (divisor := y.array) is not None and divisor.all():
+        return g.op("DivNoNan", x, y)
+    return g.op("RealDiv", x, y)
+
+
+def _is_rounded(value: Value, steps: int = 4) -> bool:
+    """Whether it becomes a whole number within a few steps of plain arithmetic."""
+    for user in value.consumers():
+        if user.op_type in ("Ceil", "Floor", "Round") or (
+            user.op_type == "Cast" and dtype(user.outputs[0]).kind in "iu"
+        ):
+            return True
+        if steps and user.op_type in _ON_THE_WAY and _is_rounded(user.outputs[0], steps - 1):
+            return True
+    return False
 
 
 @rule("Mod")
@@ -101,13 +119,12 @@ def is_infinite(g: Graph, x: Tensor, *, detect_negative: int = 1, detect_positiv
 @rule("Clip")
 def clip(g: Graph, x: Tensor, low: Tensor | None = None, high: Tensor | None = None) -> Tensor:
     low, high = (limit and sizes.scalar(limit) for limit in (low, high))
-    if low is not None and high is not None and (low.array, high.array) == (0, 6):
+    if low is not None and high is not None and low.array == 0 and high.array == 6:
         return g.op("Relu6", x)
     x = x if low is None else g.op("Maximum", x, low)
     return x if high is None else g.op("Minimum", x, high)
 
 
-@rule("PRelu")
 def parametric_relu(g: Graph, x: Tensor, slope: Tensor | float) -> Tensor:
     return g.op("SelectV2", g.op("Less", x, 0), x * slope, x)
 
@@ -117,11 +134,12 @@ def leaky_relu(g: Graph, x: Tensor, *, alpha: float = 0.01) -> Tensor:
     return g.op("LeakyRelu", x, alpha=alpha) if 0 <= alpha <= 1 else parametric_relu(g, x, alpha)
 
 
-@rule("Elu")
 def elu(g: Graph, x: Tensor, *, alpha: float = 1.0) -> Tensor:
     y = g.op("Elu", x)
     return y if alpha == 1 else g.op("SelectV2", g.op("Less", x, 0), y * alpha, x)
 
+
+RULES.update({"Elu": elu, "PRelu": parametric_relu})
 
 _SELU = (1.67326319217681884765625, 1.05070102214813232421875)
 

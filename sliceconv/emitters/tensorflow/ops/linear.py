@@ -2,17 +2,19 @@
 
 from sliceconv.emitters.tensorflow.graph import Graph, Tensor
 from sliceconv.emitters.tensorflow.sizes import swapped_with_last
-from sliceconv.emitters.tensorflow.walker import Walker, rule
+from sliceconv.emitters.tensorflow.walker import RULES, Walker, rule
 from sliceconv.errors import Unsupported
 from sliceconv.graph.values import dims
 
 
-@rule("MatMul")
 def matrix_product(g: Graph, a: Tensor, b: Tensor) -> Tensor:
     op = "MatMul" if max(a.rank, b.rank) <= 2 else "BatchMatMulV2"
     added = [axis for axis, x in ((-2, a), (-1, b)) if x.rank == 1]
     y = g.op(op, *(g.op("ExpandDims", x, axis) if x.rank == 1 else x for axis, x in ((-2, a), (-1, b))))
     return g.op("Squeeze", y, squeeze_dims=added) if added else y
+
+
+RULES["MatMul"] = matrix_product
 
 
 @rule("Gemm")
