@@ -14,9 +14,6 @@ class TakesNegativeSlices(click.Command):
         return super().parse_args(ctx, [f" {arg}" if re.match(r"-[\s\d(]", arg) else arg for arg in args])
 
 
-_TakesNegativeSlices = TakesNegativeSlices
-
-
 @click.command("translate", cls=TakesNegativeSlices, epilog=f"\b\nDialects: {', '.join(NAMES)}")
 @click.argument("slice")
 @click.option(

@@ -54,12 +54,12 @@ def _backward(entry: Range, size: Value, operands: Operands, rules_differ: bool)
     if start is None and isinstance(entry.step, Runtime):
         start = operands.scalar(b.op("Where", backward, -1, b.const([0])))
     elif isinstance(start, Runtime):
-        start = operands.scalar(_capped(start, size, operands))
+        start = operands.scalar(capped(start, size, operands))
     if entry.stop is None:
         stop = b.op("Where", backward, b.op("Sub", -1, size), size)
     else:
         # onnxruntime takes an end of MAX32 or MAX64 as open, even backward.
-        stop = _capped(entry.stop, size, operands)
+        stop = capped(entry.stop, size, operands)
     if rules_differ:
         # The start will be clamped to 0; a stop of 0 then keeps the result empty.
         underruns = b.op("Less", operands.vector([start or 0]), b.op("Neg", size))
@@ -67,6 +67,7 @@ def _backward(entry: Range, size: Value, operands: Operands, rules_differ: bool)
     return replace(entry, start=start, stop=operands.scalar(stop), clamps=True)
 
 
-def _capped(bound: Scalar, size: Value, operands: Operands) -> Value:
+def capped(bound: Scalar, size: Value, operands: Operands) -> Value:
+    """The lesser of a bound and the size of its axis, which selects the same."""
     b, value = operands.b, operands.vector([bound])
     return b.op("Where", b.op("Less", value, size), value, size)

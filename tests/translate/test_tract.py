@@ -63,7 +63,7 @@ def test_nnef_keeps_the_clamping_rule(tmp_path):
 
 
 def as_onnx(written):
-    """tract's Python package reaches its StridedSlice only from ONNX, so masks become the bounds that they stand for."""
+    """Python reaches tract's StridedSlice only from ONNX, so masks become the bounds that they stand for."""
     ops = []
     for op in Case((), written).ops:
         if op["op"] != "StridedSlice":
