@@ -37,6 +37,7 @@ ELEMENTWISE = [
     *(case(op, SPECIAL) for op in ("IsNaN-10", "IsInf-10", "IsFinite-10")),
     *(case("Convert", Fed(X.array * 5), destination_type=kind) for kind in ("i32", "i64", "boolean", "f16", "f64")),
     case("IsInf-10", SPECIAL, detect_negative=False),
+    case("Power", np.uint8(2), Fed([0, 3, 7], np.uint8)),
     case("LogicalNot", TRUTHS),
     case("Power", POSITIVE, Y),
     case("Select", TRUTHS, X, Y),
@@ -92,6 +93,8 @@ REDUCTIONS = [
 ]
 
 QUERY, KEY, VALUE = fed(2, 2, 3, 4), fed(2, 2, 5, 4), Fed(noise(2, 2, 5, 4) ** 2)
+BLIND = np.tri(3, 5, -1, bool)[None, None]
+"""A mask by which the first query sees no key."""
 PRODUCTS = [
     case("MatMul", X, noise(5, 4), transpose_a=False, transpose_b=True),
     case("MatMul", X, Y, transpose_a=True, transpose_b=False),
@@ -102,11 +105,16 @@ PRODUCTS = [
     case("ScaledDotProductAttention-13", QUERY, KEY, VALUE, fed(2, 1, 3, 5), 0.3, causal=False),
     case("ScaledDotProductAttention-13", QUERY, KEY, VALUE, Fed(noise(1, 1, 3, 5) > -0.7), causal=False),
     case("ScaledDotProductAttention-13", QUERY, KEY, VALUE, fed(2, 1, 3, 5), 0.3, noise(1, 2, 1, 1), causal=False),
+    case("ScaledDotProductAttention-13", QUERY, KEY, VALUE, Fed(BLIND), causal=False),
+    case("ScaledDotProductAttention-13", QUERY, KEY, VALUE, Fed(np.where(BLIND, 0, -np.inf), np.float32), causal=False),
     *(case(f"{op}-7", fed(3, 4, 6, 2), axes) for op in ("DFT", "IDFT") for axes in ([0], [-1, 1])),
     case("DFT-7", fed(3, 4, 6, 2), [1, 2], [6, 4]),
     *(case("RDFT-9", fed(3, 4, 6), *rest) for rest in ([[-1]], [[2, 1]], [[1, 2], [3, 4]])),
     *(case("IRDFT-9", fed(3, 4, 5, 2), *rest) for rest in ([[-1]], [[1, 2]], [[2], [7]])),
     *(case("STFT-15", fed(2, 30), noise(5), 8, 3, transpose_frames=flag) for flag in (True, False)),
+    case("ISTFT-16", fed(2, 5, 6, 2), noise(8) ** 2 + 0.5, 8, 3, center=False, normalized=False),
+    case("ISTFT-16", fed(5, 6, 2), noise(6) ** 2 + 0.5, 8, 3, center=True, normalized=True),
+    *(case("ISTFT-16", fed(5, 6, 2), np.ones(8, np.float32), 8, 3, n, center=True, normalized=False) for n in (9, 30)),
 ]
 
 PADS = [0, 1, 2], [1, 2, 0]
@@ -176,6 +184,9 @@ INDEXING = [
     ),
     *(case("OneHot", ROWS, 3, 2.0, -1.0, axis=axis) for axis in (-1, 0, 1, -2)),
     case("OneHot-16", ROWS, 3, 1, 0, axis=-1, negative_indices_mode="normalize"),
+    *(case("CTCGreedyDecoderSeqLen-6", fed(2, 9, 3), Fed([9, 6], np.int32), merge_repeated=m) for m in (True, False)),
+    case("CTCGreedyDecoderSeqLen-6", fed(2, 9, 3), Fed([9, 6], np.int32), np.int32(0), merge_repeated=True),
+    case("CTCGreedyDecoder", fed(9, 2, 3), Fed(np.arange(9)[:, None] < [9, 6], np.float32), ctc_merge_repeated=True),
     case("EmbeddingBagPackedSum-3", Y, SPOTS, fed(2, 3)),
     case("EmbeddingBagPacked-15", Y, SPOTS, reduction="mean"),
     case("EmbeddingBagOffsetsSum-3", Y, BAG, Fed([0, 2, 2]), 1, fed(5)),

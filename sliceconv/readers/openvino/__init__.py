@@ -6,6 +6,7 @@ from sliceconv.readers.openvino import (  # noqa: F401
     blocks,
     control_flow,
     convolutions,
+    decoding,
     detection,
     detection_output,
     fourier,

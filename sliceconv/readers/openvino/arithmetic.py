@@ -25,7 +25,6 @@ _RENAMED = {
     "Minimum": "Min",
     "Multiply": "Mul",
     "Negative": "Neg",
-    "Power": "Pow",
     "Select": "Where",
     "Sign": "Sign",
     "Subtract": "Sub",
@@ -89,6 +88,14 @@ def round_(b: Builder, node: Node) -> Value:
     even = b.op("Round", x)
     is_half = b.op("Equal", b.op("Abs", b.op("Sub", x, even)), 0.5)
     return b.op("Where", is_half, b.op("Add", x, b.op("Mul", b.op("Sign", x), 0.5)), even)
+
+
+@rule("Power")
+def power(b: Builder, node: Node) -> Value:
+    x, y = _operands(node)
+    if _is_float(x):
+        return b.op("Pow", x, y)
+    return b.cast(b.op("Pow", b.cast(x, np.int64), b.cast(y, np.int64)), dtype(x))
 
 
 @rule("NotEqual")

@@ -67,3 +67,10 @@ def region_yolo(b: Builder, node: Node) -> Value:
         first, last = from_front(node.integer("axis"), x), from_front(node.integer("end_axis"), x)
         sizes[first : last + 1] = [b.op("ReduceProd", b.vector(*sizes[first : last + 1]))]
     return b.op("Reshape", result, b.vector(*sizes))
+
+
+@rule("ROIPooling")
+def roi_pooling(b: Builder, node: Node) -> Value:
+    node.choice("method", {"max": None}, "max")
+    cells = node.layer.ints("output_size") or [node.integer("pooled_h"), node.integer("pooled_w")]
+    return b.op("MaxRoiPool", *node.inputs, pooled_shape=cells, spatial_scale=node.number("spatial_scale"))

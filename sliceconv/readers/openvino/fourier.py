@@ -1,5 +1,10 @@
 """Fourier transforms. A complex tensor has a last axis of two, here as in ONNX."""
 
+import math
+
+import numpy as np
+
+from sliceconv import limits
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.values import Value, dtype, ints, rank
 from sliceconv.readers.openvino.node import Node, rule
@@ -44,11 +49,15 @@ def real_transform(b: Builder, node: Node) -> Value:
 
 @rule("IRDFT")
 def inverse_real_transform(b: Builder, node: Node) -> Value:
-    """The missing half of the last axis listed mirrors the given half, conjugated."""
     x = node.inputs[0]
     *others, (last, wanted) = _axes(node, rank(x) - 1)
     for axis, length in others:
         x = _transformed(b, _fitted(b, x, axis, length), axis, inverse=1)
+    return _real_signal(b, x, last, wanted)
+
+
+def _real_signal(b: Builder, x: Value, last: int, wanted: int) -> Value:
+    """The missing half of the spectrum along axis `last` mirrors the given half, conjugated."""
     count = b.op("Mul", b.op("Sub", b.dim(x, last), 1), 2) if wanted == -1 else b.vector(wanted)
     x, at = _fitted(b, x, last, b.op("Add", b.op("Div", count, 2), 1)), positions(b, count)
     mirrored = b.op("Sub", count, at)
@@ -58,13 +67,16 @@ def inverse_real_transform(b: Builder, node: Node) -> Value:
     return b.op("Gather", _transformed(b, full, last, inverse=1), 0, axis=-1)
 
 
+def _centred(b: Builder, window: Value, size: Value) -> Value:
+    """A window that is shorter than a frame lies in its middle."""
+    spare = b.op("Sub", size, b.dim(window, 0))
+    return b.op("Pad", window, b.vector(half := b.op("Div", spare, 2), b.op("Sub", spare, half)))
+
+
 @rule("STFT")
 def short_time_transform(b: Builder, node: Node) -> Value:
-    """A window that is shorter than a frame lies in its middle."""
-    signal, window = node.inputs[:2]
     size, step = (b.vector(value) for value in node.inputs[2:])
-    spare = b.op("Sub", size, b.dim(window, 0))
-    window = b.op("Pad", window, b.vector(half := b.op("Div", spare, 2), b.op("Sub", spare, half)))
+    signal, window = node.inputs[0], _centred(b, node.inputs[1], size)
     count = b.op("Add", b.op("Div", b.op("Sub", b.dim(signal, -1), size), step), 1)
     starts = b.op("Unsqueeze", b.op("Mul", positions(b, count), step), [1])
     frames = b.op("Mul", b.op("Gather", signal, b.op("Add", starts, positions(b, size)), axis=-1), window)
@@ -73,3 +85,21 @@ def short_time_transform(b: Builder, node: Node) -> Value:
     if node.flag("transpose_frames"):
         return b.op("Transpose", result, perm=[*range(last - 1), last, last - 1, last + 1])
     return result
+
+
+@rule("ISTFT")
+def inverse_short_time_transform(b: Builder, node: Node) -> Value:
+    """Add up the overlapping frames, and divide by how much window lies over each sample."""
+    spectra, (size,), (step,) = node.inputs[0], ints(node.inputs[2], "frame size"), ints(node.inputs[3], "frame step")
+    limits.check_expanded(size * size * 4)
+    window, batched = _centred(b, node.inputs[1], b.vector(size)), rank(spectra) == 4
+    frames = _real_signal(b, spectra if batched else b.op("Unsqueeze", spectra, [0]), 1, size)
+    frames = b.op("Mul", frames, math.sqrt(size)) if node.flag("normalized") else frames
+    weights = b.op("Unsqueeze", b.op("Mul", np.eye(size, dtype=dtype(window)), window), [1])
+    total = b.op("ConvTranspose", frames, weights, strides=[step])
+    ones = b.op("Expand", b.const(1, dtype(window)), b.vector(1, 1, b.dim(frames, 2)))
+    cover = b.op("ConvTranspose", ones, b.op("Reshape", b.op("Mul", window, window), [1, 1, -1]), strides=[step])
+    signal = b.op("Div", total, b.op("Where", b.op("Equal", cover, 0), 1, cover))
+    margin, length = size // 2 if node.flag("center") else 0, node.optional(4)
+    after = -margin if length is None else b.op("Sub", b.op("Add", b.vector(length), margin), b.dim(signal, 2))
+    return b.op("Squeeze", b.op("Pad", signal, b.vector(0, 0, -margin, 0, 0, after)), [1] if batched else [0, 1])

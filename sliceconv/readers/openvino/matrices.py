@@ -42,7 +42,7 @@ def attention(b: Builder, node: Node) -> Value:
         rows = b.op("Unsqueeze", positions(b, b.dim(query, -2)), [1])
         mask = b.op("LessOrEqual", positions(b, b.dim(key, -2)), rows)
     if mask is not None and dtype(mask) == np.bool_:
-        scores = b.op("Where", mask, scores, np.finfo(dtype(query)).min)
+        scores = b.op("Where", mask, scores, -np.inf)
     elif mask is not None:
         scores = b.op("Add", scores, mask)
     if sink is not None:

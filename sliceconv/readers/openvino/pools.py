@@ -1,5 +1,6 @@
 """Pooling."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -61,16 +62,23 @@ def max_pool(b: Builder, node: Node) -> Sequence[Value]:
 def average_pool(b: Builder, node: Node) -> Value:
     """What rounding up adds counts toward the average only if the pads do, and there are any."""
     (x,), given = node.inputs, Window.of(node, node.layer.ints("kernel"))
-    window, attributes = _rounded(node, given), given.attributes()
-    if attributes.pop("dilations"):
-        raise Unsupported("ONNX's opset 18 has no average pool with dilations")
+    window = _rounded(node, given)
     counts_pads = not node.flag("exclude-pad", node.flag("exclude_pad")) and (given.is_same or any(given.pads))
     padded, padding = _padding(b, window, x, 0)
-    result = b.op("AveragePool", padded, count_include_pad=counts_pads, **attributes, **padding)
-    if padding or counts_pads:
-        return result
+    if padding and window.spans == window.kernel:
+        return b.op("AveragePool", padded, count_include_pad=counts_pads, **window.attributes(), **padding)
+    if counts_pads:
+        return _window_means(b, x, window)
     ones = b.op("Expand", b.const(1, dtype(x)), b.vector(1, 1, b.op("Shape", x, start=2)))
-    return b.op("Div", result, b.op("AveragePool", pad_spatial(b, ones, window.pads_for(b, x)), **attributes))
+    return b.op("Div", _window_means(b, x, window), _window_means(b, ones, window))
+
+
+def _window_means(b: Builder, x: Value, window: Window) -> Value:
+    """As a convolution of each channel, which takes any pads and dilations. The pads count."""
+    channels, padding = window.padding(b, b.op("Reshape", x, b.vector(-1, 1, b.op("Shape", x, start=2))), 0)
+    weights = b.op("Expand", b.const(1 / math.prod(window.kernel), dtype(x)), [1, 1, *window.kernel])
+    means = b.op("Conv", channels, weights, **window.attributes(), **padding)
+    return b.op("Reshape", means, b.vector(b.op("Shape", x, end=2), b.op("Shape", means, start=2)))
 
 
 @rule("AdaptiveAvgPool", "AdaptiveMaxPool")
