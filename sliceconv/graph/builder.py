@@ -1,7 +1,7 @@
 """Add nodes to a graph. Each gets its types and shapes at once, and is folded if its result is already known."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -79,6 +79,10 @@ class Builder:
             array = array.astype(np.float32 if array.size else np.int64)
         tensor = ir.Tensor(array, ir.DataType.STRING) if array.dtype.kind in "OSU" else ir.Tensor(array)
         return self._constant(tensor)
+
+    def lazy(self, compute: Callable[[], Array], kind: ir.DataType, shape: Sequence[int]) -> Value:
+        """A constant that is computed whenever it is read, so that only one such takes memory at a time."""
+        return self._constant(ir.LazyTensor(lambda: ir.Tensor(compute()), kind, ir.Shape(shape)))
 
     def op(self, op_type: str, *inputs: Operand, **attributes: Any) -> Value:
         """Add an ONNX op with one result. An attribute of None is left out."""
@@ -200,8 +204,7 @@ class Builder:
         # Widening fp16 weights waits until they are written, one at a time.
         widens = op_type == "Cast" and tensors[0].dtype == ir.DataType.FLOAT16 and kind.dtype == ir.DataType.FLOAT
         if count > _LAZY_BYTES and (widens or (op_type in folding.VIEWS and isinstance(tensors[0], ir.LazyTensor))):
-            lazy = ir.LazyTensor(lambda: ir.Tensor((compute() or [])[0]), kind.dtype, ir.Shape(shapes[0]))
-            return [self._constant(lazy)]
+            return [self.lazy(lambda: (compute() or [])[0], kind.dtype, shapes[0])]
         return [self.const(array) for array in compute() or ()]
 
 

@@ -19,6 +19,8 @@ LAYERS = [
     lambda x: tf.nn.conv2d(tf.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]]), noise(3, 3, x.shape[-1], 4) / 4, 1, "VALID"),
     lambda x: x + convolve(x)[..., :1],
     lambda x: tf.nn.relu6(x * noise(x.shape[-1]) + 1),
+    lambda x: convolve(x) * noise(4) + noise(4)[::-1],
+    lambda x: tf.nn.depthwise_conv2d(x, noise(2, 2, x.shape[-1], 1), [1] * 4, "SAME") * noise(x.shape[-1]),
     lambda x: tf.nn.max_pool2d(x, 2, 1, "SAME"),
     lambda x: tf.concat([x, tf.tanh(x)[..., 1:]], -1),
     lambda x: tf.concat([x[:, ::-1], x], 1),

@@ -46,5 +46,5 @@ def _warn_of_64_bits(model: Model, nodes: list[ir.Node]) -> None:
     if wide:
         model.warn(
             f"OpenVINO computes 64-bit data, such as {wide[0]!r}, in 32 bits: "
-            "larger integers are cut, and floats keep about 7 digits"
+            "larger integers are cut, and floats, and arithmetic on integers, keep about 7 digits"
         )

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import onnx_ir as ir
 
+from sliceconv.emitters.openvino.integers import equality_by_order, exact_division
+from sliceconv.emitters.openvino.loops import results_of_no_turns
 from sliceconv.emitters.openvino.recurrent import apply_lengths
 from sliceconv.emitters.restating import Restate, split_by_sizes
 from sliceconv.errors import Unsupported
@@ -16,6 +18,9 @@ from sliceconv.slices.index import MAX32
 REPAIRS: RuleTable[Restate] = RuleTable()
 rule = REPAIRS.rule
 
+rule("Div")(exact_division)
+rule("Equal")(equality_by_order)
+rule("Loop")(results_of_no_turns)
 rule("GRU", "LSTM", "RNN")(apply_lengths)
 
 

@@ -1,37 +1,80 @@
-"""Move a constant that is added per channel after a convolution into its bias, and a Pad before it into its pads."""
+"""Move into a convolution the Pad before it, and the constants that scale and shift each channel after it."""
 
 import numpy as np
 import onnx_ir as ir
 
+from sliceconv.formats.mapped import release
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.editing import redirect, remove
 from sliceconv.graph.model import Model
-from sliceconv.graph.values import constant, dims, has_one_use, is_constant, operand, producer, walk
+from sliceconv.graph.values import (
+    Array,
+    Value,
+    constant,
+    dims,
+    has_one_use,
+    is_constant,
+    operand,
+    producer,
+    required,
+    shape,
+    walk,
+)
 
 
 def fuse_into_convolutions(model: Model) -> None:
     for node in walk(model.graph):
-        if node.op_type == "Add" and not node.domain:
-            _fuse_bias(model, node)
+        if node.op_type in ("Add", "Mul") and not node.domain:
+            _fuse_term(model, node)
         elif node.op_type == "Conv" and not node.domain:
             _fuse_pad(node)
 
 
-def _fuse_bias(model: Model, add: ir.Node) -> None:
-    x, term = sorted((operand(add, 0), operand(add, 1)), key=is_constant)
-    conv = producer(x, "Conv") or producer(x, "ConvTranspose")
-    shape, term_shape = dims(x), dims(term)
-    if conv is None or conv.domain or conv.graph is not add.graph or len(conv.inputs) > 2 or not has_one_use(x):
+def _fuse_term(model: Model, node: ir.Node) -> None:
+    x, term = sorted((operand(node, 0), operand(node, 1)), key=is_constant)
+    conv = producer(x, "Conv") or (producer(x, "ConvTranspose") if node.op_type == "Add" else None)
+    if conv is None or conv.domain or conv.graph is not node.graph or not has_one_use(x):
         return
-    if shape is None or term_shape is None or not is_constant(term):
+    weights, has_bias = operand(conv, 1), len(conv.inputs) > 2
+    bias = constant(conv.inputs[2]) if has_bias else None
+    if (channels := _per_channel(term, x)) is None or (has_bias and bias is None):
         return
-    if (1,) * (len(shape) - len(term_shape)) + term_shape != (1, shape[1]) + (1,) * (len(shape) - 2):
+    if x.dtype != ir.DataType.FLOAT and (has_bias or node.op_type == "Mul"):
+        return  # in fewer bits, the order of the sums and products shows
+    b = Builder.before(model, conv)
+    if node.op_type == "Add":
+        bias = channels if bias is None else bias + channels
+    elif is_constant(weights) and has_one_use(weights) and np.isfinite(channels).all():
+        conv.replace_input_with(1, _scaled(b, weights, channels))
+        bias = None if bias is None else bias * channels
+    else:
         return
-    conv.resize_inputs(3)
-    conv.replace_input_with(2, Builder.before(model, conv).op("Reshape", term, [-1]))
-    x.name = add.outputs[0].name
-    redirect(add.outputs[0], x)
-    remove(add)
+    if bias is not None:
+        conv.resize_inputs(3)
+        conv.replace_input_with(2, b.const(bias))
+    x.name = node.outputs[0].name
+    redirect(node.outputs[0], x)
+    remove(node)
+
+
+def _per_channel(term: Value, x: Value) -> Array | None:
+    x_shape, array = dims(x), constant(term)
+    if x_shape is None or array is None:
+        return None
+    padded = (1,) * (len(x_shape) - array.ndim) + array.shape
+    return array.ravel() if padded == (1, x_shape[1]) + (1,) * (len(x_shape) - 2) else None
+
+
+def _scaled(b: Builder, weights: Value, factors: Array) -> Value:
+    def compute() -> Array:
+        array = required(weights, "weights")
+        scaled = np.multiply(array, factors.reshape(-1, *[1] * (array.ndim - 1)), order="C")
+        release(array)
+        return scaled
+
+    result = b.lazy(compute, ir.DataType.FLOAT, [int(dim) for dim in shape(weights)])
+    result.name = weights.name
+    return result
 
 
 def _fuse_pad(conv: ir.Node) -> None:
