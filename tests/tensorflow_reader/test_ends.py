@@ -104,6 +104,13 @@ def test_an_old_placeholder_without_dims_is_no_scalar(write):
         convert(write(), inputs=["x[2,4]"])
 
 
+def test_a_graph_without_a_producer_may_show_that_it_is_not_old(write):
+    tf.multiply(v1.placeholder(tf.float32, [None, 4], "x"), v1.placeholder(tf.float32, [], "gain"), "y")
+    source = write(lambda graph: graph.ClearField("versions"))
+    assert "scalar" in assert_converts(source, "onnx", {"x:0": X, "gain:0": np.array(3, "f")}).warnings[0]
+    assert_converts(source, "onnx", {"x:0": X, "gain:0": X[0]}, inputs=["gain[4]"])
+
+
 def test_an_optional_input_is_fixed_unless_it_is_named(write):
     tf.multiply(v1.placeholder(tf.float32, [2, 4], "x"), v1.placeholder_with_default(2.0, [], "gain"), "y")
     assert "'gain' is fixed" in assert_converts(write(), "onnx", {"x:0": X}).warnings[0]

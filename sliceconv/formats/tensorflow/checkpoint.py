@@ -60,7 +60,7 @@ class Checkpoint:
         shard, end = self._map(suffix), entry.offset + entry.size
         if end > len(shard):
             raise SliceconvError(
-                f"{self._name(suffix)} is cut short: it has {len(shard):,} bytes, and {name!r} ends at {end:,}. {_AGAIN}"
+                f"{self._name(suffix)} is cut short: {name!r} ends at byte {end:,} of {len(shard):,}. {_AGAIN}"
             )
         data = shard[entry.offset : end]
         if masked_checksum(data) != entry.crc32c:

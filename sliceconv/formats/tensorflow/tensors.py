@@ -32,6 +32,10 @@ _DTYPES: dict[int, tuple[Any, str]] = {
     types_pb2.DT_STRING: (np.object_, "string_val"),
 }
 _CODES = {np.dtype(dtype): code for code, (dtype, _) in _DTYPES.items()}
+# Quantized tensors are read as the integers that they hold.
+_DTYPES |= {
+    getattr(types_pb2, f"DT_Q{n.upper()}"): (n, "int_val") for n in ("int8", "uint8", "int16", "uint16", "int32")
+}
 _REFERENCE_OFFSET = 100  # DT_FLOAT_REF is DT_FLOAT + 100
 
 

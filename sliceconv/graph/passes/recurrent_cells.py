@@ -71,8 +71,12 @@ class _Matcher:
         self._graph = next(iter(following)).graph
 
     def _gate(self, value: Value | None, activation: str = "Sigmoid") -> Affine | None:
-        inner = value and _inside(value, activation)
-        return inner and self._affine(inner)
+        if value is None or (node := value.producer()) is None:
+            return None
+        if chosen := _columns(node, value):  # several gates share one activation
+            whole = self._gate(operand(node, 0), activation)
+            return whole and whole.columns(chosen)
+        return self._affine(operand(node, 0)) if node.op_type == activation else None
 
     def lstm(self, hidden: Value) -> Iterator[Cell]:
         """c = forget * c + input * tanh(candidate), and h = output * tanh(c)."""

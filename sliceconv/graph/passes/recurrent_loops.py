@@ -1,4 +1,4 @@
-"""Replace a Loop that runs an LSTM or a GRU cell over a sequence by that op, which runtimes run several times faster."""
+"""Replace a Loop that runs an LSTM or a GRU cell over a sequence by that op, which runtimes run much faster."""
 
 from collections.abc import Sequence
 
@@ -42,7 +42,7 @@ def _fused(b: Builder, loop: ir.Node) -> Sequence[Value] | None:
     if (cell := find_cell(carried, results[: len(carried)])) is None:
         return None
     fed = {value for gate in cell.gates for value in gate.matrices} - {cell.states[0]}
-    if len(fed) != 1 or (sequence := _sequence(step := fed.pop(), turn)) is None or not _fits(cell, step):
+    if len(fed) != 1 or (sequence := _sequence(step := fed.pop(), turn)) is None:
         return None
     # Besides the states, it may give every hidden state, and the last one in a list of one.
     hidden, others = cell.following[0], [at for at, value in enumerate(carried) if value not in cell.states]
@@ -53,7 +53,7 @@ def _fused(b: Builder, loop: ir.Node) -> Sequence[Value] | None:
         return None
     starts = [operand(loop, 2 + carried.index(state)) for state in cell.states]
     known = constant(count)
-    if known is not None and known <= 0:
+    if (known is not None and known <= 0) or not _fits(cell, step, starts):
         return None
     ran = b.op("Greater", count, 0)
     every, *last = _run(b, cell, step, _first(b, sequence, count, at_least_one=known is None), starts)
@@ -91,15 +91,13 @@ def _sequence(step: Value, turn: Value) -> Value | None:
     return rows if picks_row and is_outer and _original(position, "Cast", "Reshape", "Unsqueeze") is turn else None
 
 
-def _fits(cell: Cell, step: Value) -> bool:
+def _fits(cell: Cell, step: Value, starts: Sequence[Value]) -> bool:
     """Whether nothing relies on broadcasting, which the op does not do."""
-    width = len(cell.gates[0].bias)
+    width, is_single = len(cell.gates[0].bias), shape(step)[0] == 1
     if any(len(gate.bias) != width or len(gate.matrices) != 2 for gate in cell.gates):
         return False
-    shapes = [dims(state) for state in cell.states]
-    return all(known is not None and len(known) == 2 and known[1] == width for known in shapes) and all(
-        known is None or known[0] != 1 or shape(step)[0] == 1 for known in shapes
-    )
+    shapes = [dims(value) or (0,) for value in (*cell.states, *starts)]
+    return all(known[1:] == (width,) and (known[0] == 1) == is_single for known in shapes)
 
 
 def _first(b: Builder, rows: Value, count: Value, *, at_least_one: bool = False) -> Value:

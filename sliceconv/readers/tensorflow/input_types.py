@@ -26,6 +26,9 @@ _IRREGULAR = {
     "T Tindices -": """SegmentMax SegmentMean SegmentMin SegmentProd SegmentSum TensorScatterAdd TensorScatterMax
         TensorScatterMin TensorScatterSub TensorScatterUpdate UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd
         UnsortedSegmentSum""",
+    "T T T int32": "QuantizeAndDequantizeV3",
+    "T float32": "Dequantize",
+    "- T": "BlockLSTM BlockLSTMV2",
     "T Tk": "TopKV2",
     "T Tlabels": "SparseSoftmaxCrossEntropyWithLogits",
     "T Tlen -": "ReverseSequence SplitV",
@@ -34,6 +37,7 @@ _IRREGULAR = {
     "T Tperm": "Transpose",
     "T Tshape": "Reshape",
     "T bool": "RefSwitch Reverse Switch",
+    "T int32 float32": "ScaleAndTranslate",
     "T float32 int32": "CropAndResize",
     "T int32": "DynamicPartition MaxPoolV2 Multinomial ResizeArea ResizeBicubic ResizeBilinear ResizeNearestNeighbor",
     "TI int32 T": "OneHot",

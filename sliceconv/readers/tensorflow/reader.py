@@ -119,6 +119,11 @@ def _build(b: Builder, program: _Program, specs: dict[str, InputSpec], outputs: 
     if open_ranks := [(t, v) for t, v in zip(main.params, args, strict=True) if v is not None and dims(v) is None]:
         ranks = demanded_ranks(plan)
         for tensor, value in open_ranks:
+            if tensor not in ranks and _meant_as_scalar(program, tensor):
+                b.model.warn(
+                    f"the input {value.name!r} is taken to be a scalar. If it is not, give its dims with --input"
+                )
+                ranks[tensor] = 0
             b.set_shape(value, [None] * ranks[tensor] if tensor in ranks else None)
     results = []
     for tensor, item in zip(outputs, _run(b, program, main, args), strict=True):
@@ -127,6 +132,16 @@ def _build(b: Builder, program: _Program, specs: dict[str, InputSpec], outputs: 
         if dims(value) is None and (stated := _stated_shape(program, tensor)) is not None:
             b.set_shape(value, [None] * len(stated))
     return results
+
+
+def _meant_as_scalar(program: _Program, tensor: str) -> bool:
+    """Freezing tools drop the producer. A partly known shape shows a TensorFlow in which `shape {}` is a scalar."""
+    stated = {
+        op.output(0): shape_dims(op.attrs["shape"].shape)
+        for op in program.graph.values()
+        if op.kind == "Placeholder" and "shape" in op.attrs
+    }
+    return not program.producer and stated.get(tensor) == () and any(s is None or None in s for s in stated.values())
 
 
 def _run(b: Builder, program: _Program, main: Function, args: list[Value | None]) -> list[Item]:

@@ -17,6 +17,8 @@ from sliceconv.readers.tensorflow.ops import (  # noqa: F401
     loops,
     normalization,
     pooling,
+    quantization,
+    recurrent,
     reductions,
     resizing,
     shapes,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sliceconv.graph.builder import Builder
-from sliceconv.graph.values import Value, dims, dtype, rank, size
+from sliceconv.graph.values import Value, constant, dims, dtype, rank, size
 from sliceconv.readers.tensorflow.node import Node, rule
 from sliceconv.readers.tensorflow.ops.common import (
     filled,
@@ -117,7 +117,7 @@ def sorted_segments(b: Builder, node: Node) -> Value:
     return b.op("Where", b.op("Equal", members, 0), 0, result)
 
 
-def true_positions(b: Builder, mask: Value) -> Value:
+def _true_positions(b: Builder, mask: Value) -> Value:
     """Of a vector."""
     return b.op("Reshape", b.op("NonZero", mask), [-1])
 
@@ -152,11 +152,22 @@ def unique(b: Builder, node: Node) -> Sequence[Value]:
     return [b.op("Gather", x, firsts), *(b.cast(value, node["out_idx"]) for value in numbers)]
 
 
+@rule("ListDiff", outputs="out idx", out_idx=np.int32)
+def list_diff(b: Builder, node: Node) -> Sequence[Value]:
+    x, removed = node.inputs
+    if (known := constant(x)) is not None and (others := constant(removed)) is not None:  # axes, in an old tensordot
+        kept = b.const(np.flatnonzero(~np.isin(known, others)))
+    else:
+        matches = b.cast(b.op("Equal", unsqueeze(b, x, [1]), removed), np.int32)
+        kept = _true_positions(b, b.op("Equal", b.op("ReduceSum", matches, [1], keepdims=0), 0))
+    return b.op("Gather", x, kept), b.cast(kept, node["out_idx"])
+
+
 @rule("DynamicPartition")
 def dynamic_partition(b: Builder, node: Node) -> Sequence[Value]:
     x, parts = node.inputs
     rows, parts = reshape(b, x, b.op("Size", parts), shape_of(b, x, rank(parts))), reshape(b, parts, -1)
-    return [b.op("Gather", rows, true_positions(b, b.op("Equal", parts, at))) for at in range(node["num_partitions"])]
+    return [b.op("Gather", rows, _true_positions(b, b.op("Equal", parts, at))) for at in range(node["num_partitions"])]
 
 
 @rule("DynamicStitch", "ParallelDynamicStitch")

@@ -1,4 +1,4 @@
-"""Batch norm, softmax and the losses built on it, and simulated quantization."""
+"""Batch norm, softmax and the losses built on it."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from sliceconv.graph.builder import Builder
 from sliceconv.graph.layout import channels_first, channels_last
 from sliceconv.graph.values import Value, dtype, is_constant
 from sliceconv.readers.tensorflow.node import Node, rule
-from sliceconv.readers.tensorflow.ops.common import clamp, iota, is_channels_last, reshape, unsqueeze
+from sliceconv.readers.tensorflow.ops.common import iota, is_channels_last, reshape, unsqueeze
 
 _STATISTICS = "y batch_mean batch_variance reserve_space_1 reserve_space_2"
 _BATCH_NORM = {"epsilon": 1e-4, "exponential_avg_factor": 1.0, "data_format": "NHWC", "is_training": True}
@@ -75,23 +75,3 @@ def cross_entropy(b: Builder, node: Node) -> Sequence[Value]:
     else:
         terms = b.op("Mul", labels, logs)
     return b.op("Neg", b.op("ReduceSum", terms, [1], keepdims=0)), b.op("Sub", b.op("Exp", logs), labels)
-
-
-def _round_up_from_half(b: Builder, x: Value) -> Value:
-    return b.op("Floor", b.op("Add", x, 0.5))
-
-
-@rule("FakeQuantWithMinMaxArgs", min=-6.0, max=6.0, num_bits=8, narrow_range=False)
-@rule("FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsPerChannel", num_bits=8, narrow_range=False)
-def fake_quant(b: Builder, node: Node) -> Value:
-    """Step by step as TensorFlow's kernel, since QuantizeLinear rounds halves the other way."""
-    x, *bounds = node.inputs
-    low, high = bounds or (b.const(node["min"]), b.const(node["max"]))
-    first, last = float(node["narrow_range"]), 2.0 ** node["num_bits"] - 1
-    is_unset = b.op("And", b.op("Equal", low, 0), b.op("Equal", high, 0))
-    span = b.op("Where", is_unset, 1, b.op("Sub", high, low))
-    step, inverse = b.op("Div", span, last - first), b.op("Div", last - first, span)
-    zero = _round_up_from_half(b, clamp(b, b.op("Sub", first, b.op("Div", low, step)), first, last))
-    low, high = (b.op("Where", is_unset, 0, b.op("Mul", b.op("Sub", level, zero), step)) for level in (first, last))
-    levels = _round_up_from_half(b, b.op("Mul", b.op("Sub", clamp(b, x, low, high), low), inverse))
-    return b.op("Add", b.op("Mul", levels, step), low)

@@ -5,23 +5,28 @@ from functools import reduce
 
 import numpy as np
 
+from sliceconv.errors import Unsupported
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.elements import elements
 from sliceconv.graph.layout import channels_first, channels_last
 from sliceconv.graph.values import Value, dims, dtype
 from sliceconv.readers.tensorflow.node import Node, rule
-from sliceconv.readers.tensorflow.ops.common import clamp, iota, reshape, unsqueeze, with_rank
+from sliceconv.readers.tensorflow.ops.common import clamp, iota, reshape, tell_shape, unsqueeze, with_rank
 
 _GRID = {"align_corners": False, "half_pixel_centers": False}
 _CUBIC_STEPS = 1024  # TensorFlow looks its cubic weights up in a table
 
 
+def _size(b: Builder, node: Node) -> Value:
+    return tell_shape(b, b.vector(node.input(1)), [2])
+
+
 def _resize(b: Builder, node: Node, x: Value, **settings: str) -> Value:
     grid = "align_corners" if node["align_corners"] else "half_pixel" if node["half_pixel_centers"] else "asymmetric"
     x = channels_first(b, x, 4)
-    factors = _whole_factors(dims(x), elements(b.vector(node.input(1))))
+    factors = _whole_factors(dims(x), elements(_size(b, node)))
     scales, sizes = (
-        (np.float32([1, 1, *factors]), None) if factors else (None, b.vector(b.op("Shape", x, end=2), node.input(1)))
+        (np.float32([1, 1, *factors]), None) if factors else (None, b.vector(b.op("Shape", x, end=2), _size(b, node)))
     )
     return channels_last(b, b.op("Resize", x, None, scales, sizes, coordinate_transformation_mode=grid, **settings), 4)
 
@@ -39,7 +44,7 @@ def _axis_by_axis(b: Builder, node: Node, x: Value, along: Callable[[Value, int,
     """`along` takes the image, the axis, the positions in the result, and the step between them in the source."""
     with_rank(b, x, 4)
     for axis in (1, 2):
-        count = b.op("Gather", b.vector(node.input(1)), [axis - 1])
+        count = b.op("Gather", _size(b, node), [axis - 1])
         old, new = b.cast(b.dim(x, axis), np.float32), b.cast(count, np.float32)
         if node["align_corners"]:
             spare = b.cast(b.op("Greater", new, 1), np.float32)
@@ -60,7 +65,7 @@ def bilinear(b: Builder, node: Node) -> Value:
 @rule("ResizeNearestNeighbor", **_GRID)
 def nearest(b: Builder, node: Node) -> Value:
     x, before = node.input(0), dims(node.input(0))
-    factors = _whole_factors(before and before[1:3], elements(b.vector(node.input(1))))
+    factors = _whole_factors(before and before[1:3], elements(_size(b, node)))
     # With a power of 2, no rounding can move a position across the edge of a pixel.
     if factors and not node["align_corners"] and dtype(x) == np.float32 and all(f.bit_count() == 1 for f in factors):
         settings = {"mode": "nearest", "nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"}
@@ -104,6 +109,12 @@ def _sum(b: Builder, terms: Sequence[Value]) -> Value:
     return reduce(lambda total, term: b.op("Add", total, term), terms)
 
 
+def _mixed(b: Builder, x: Value, axis: int, weights: Value) -> Value:
+    """`weights` has a row for each old position on `axis`, and a column for each new one."""
+    swap = [0, 3, 2, 1] if axis == 1 else [0, 1, 3, 2]
+    return b.op("Transpose", b.op("MatMul", b.op("Transpose", x, perm=swap), weights), perm=swap)
+
+
 @rule("ResizeArea", align_corners=False)
 def area(b: Builder, node: Node) -> Value:
     def along(x: Value, axis: int, positions: Value, step: Value) -> Value:
@@ -113,11 +124,59 @@ def area(b: Builder, node: Node) -> Value:
         starts = b.op("Max", unsqueeze(b, edges, [1]), b.op("Mul", positions, step))
         stops = unsqueeze(b, b.op("Where", is_last, np.inf, b.op("Add", edges, 1)), [1])
         stops = b.op("Min", stops, b.op("Mul", b.op("Add", positions, 1), step))
-        weights = b.op("Div", b.op("Max", b.op("Sub", stops, starts), 0), step)
-        swap = [0, 3, 2, 1] if axis == 1 else [0, 1, 3, 2]
-        return b.op("Transpose", b.op("MatMul", b.op("Transpose", x, perm=swap), weights), perm=swap)
+        return _mixed(b, x, axis, b.op("Div", b.op("Max", b.op("Sub", stops, starts), 0), step))
 
     return _axis_by_axis(b, node, b.cast(node.input(0), np.float32), along)
+
+
+def _sinc(b: Builder, x: Value) -> Value:
+    angle = b.op("Mul", x, np.pi)
+    return b.op("Where", b.op("Greater", x, 1e-3), b.op("Div", b.op("Sin", angle), angle), 1)
+
+
+def _polynomial(b: Builder, x: Value, coefficients: Sequence[float]) -> Value:
+    return reduce(lambda total, c: b.op("Add", b.op("Mul", total, x), c), coefficients, b.const(0.0))
+
+
+def _cubic(near: Sequence[float], far: Sequence[float]) -> Callable[[Builder, Value], Value]:
+    return lambda b, x: b.op("Where", b.op("Less", x, 1), _polynomial(b, x, near), _polynomial(b, x, far))
+
+
+def _lanczos(radius: int) -> Callable[[Builder, Value], Value]:
+    return lambda b, x: b.op("Mul", _sinc(b, x), _sinc(b, b.op("Div", x, radius)))
+
+
+# Each filter's radius, and its weight at a distance within that.
+_FILTERS: dict[str, tuple[float, Callable[[Builder, Value], Value]]] = {
+    "triangle": (1, lambda b, x: b.op("Sub", 1, x)),
+    "gaussian": (1.5, lambda b, x: b.op("Exp", b.op("Mul", b.op("Mul", x, x), -2))),
+    "keyscubic": (2, _cubic([1.5, -2.5, 0, 1], [-0.5, 2.5, -4, 2])),
+    "mitchellcubic": (2, _cubic([7 / 6, -2, 0, 8 / 9], [-7 / 18, 2, -10 / 3, 16 / 9])),
+    **{f"lanczos{radius}": (radius, _lanczos(radius)) for radius in (1, 3, 5)},
+}
+
+
+@rule("ScaleAndTranslate", kernel_type="lanczos3", antialias=True)
+def scale_and_translate(b: Builder, node: Node) -> Value:
+    """What `tf.image.resize` builds for antialiasing, and for its rarer filters."""
+    if node["kernel_type"] not in _FILTERS:
+        raise Unsupported(f"its filter {node['kernel_type']} is not covered")
+    radius, weight_at = _FILTERS[node["kernel_type"]]
+    x = with_rank(b, b.cast(node.input(0), np.float32), 4)
+    for axis in (1, 2):
+        count, scale, shift = (b.op("Gather", vector, [axis - 1]) for vector in node.inputs[1:])
+        step, length = b.op("Reciprocal", scale), b.dim(x, axis)
+        centres = b.op("Sub", b.op("Mul", b.op("Add", iota(b, count, np.float32), 0.5), step), b.op("Mul", shift, step))
+        distances = b.op("Abs", b.op("Sub", unsqueeze(b, b.op("Add", iota(b, length, np.float32), 0.5), [1]), centres))
+        if node["antialias"]:
+            distances = b.op("Mul", distances, b.op("Reciprocal", b.op("Max", step, 1)))
+        inside = b.op(
+            "And", b.op("GreaterOrEqual", centres, 0), b.op("LessOrEqual", centres, b.cast(length, np.float32))
+        )
+        weights = b.op("Where", b.op("And", inside, b.op("Less", distances, radius)), weight_at(b, distances), 0)
+        total = b.op("ReduceSum", weights, [0])
+        x = _mixed(b, x, axis, b.op("Div", weights, b.op("Where", b.op("Equal", total, 0), 1, total)))
+    return x
 
 
 @rule("CropAndResize", method="bilinear", extrapolation_value=0.0)
