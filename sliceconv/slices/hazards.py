@@ -63,7 +63,7 @@ def _range_rule(entry: Range, dim: Dim) -> Hazard:
     return Hazard(
         "backward-start",
         f"{entry_text(Range(entry.start, entry.stop, entry.step))} starts before its axis of size {dim}. TensorFlow, "
-        "NumPy and tract take nothing, while onnxruntime and OpenVINO take element 0, so copying its numbers changes it",
+        "NumPy and tract take nothing, while onnxruntime and OpenVINO take element 0",
         f"{NORMALIZE}, which spells what this format's runtime does in a way that all agree on",
     )
 

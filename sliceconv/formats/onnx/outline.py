@@ -19,7 +19,9 @@ _AXES: Operands = {"axes": (1, "axes")}
 _REDUCE: Operands = {**_AXES, "keep": "keepdims"}
 _WINDOW: Operands = {
     **{name: name for name in ("strides", "dilations", "pads")},
-    "window": "kernel_shape", "padding": "auto_pad", "ceil": "ceil_mode",
+    "window": "kernel_shape",
+    "padding": "auto_pad",
+    "ceil": "ceil_mode",
 }
 _OPS: dict[str, tuple[str, Operands]] = {
     **kinds(
@@ -61,7 +63,9 @@ _OPS: dict[str, tuple[str, Operands]] = {
     "Gemm": ("matmul", {"flip_a": "transA", "flip_b": "transB"}),
 }
 _CASTS = {
-    TensorProto.BOOL: "bool", TensorProto.INT32: "int32", TensorProto.INT64: "int64",
+    TensorProto.BOOL: "bool",
+    TensorProto.INT32: "int32",
+    TensorProto.INT64: "int64",
     **dict.fromkeys((TensorProto.FLOAT, TensorProto.DOUBLE), "float"),
 }
 _INTEGERS = {*range(TensorProto.UINT8, TensorProto.STRING), TensorProto.BOOL, TensorProto.UINT32, TensorProto.UINT64}

@@ -252,6 +252,11 @@ def _pad(node: Node) -> Dims:
     return [None] * len(dims) if pads is None else [terms.add(*pair) for pair in zip(dims, pads, strict=True)]
 
 
+def _range(node: Node) -> Dims:
+    start, stop, step = (tensor.values and tensor.values[0] for tensor in node.inputs)
+    return [None if start is None or stop is None or step != 1 else terms.apply("max", 0, terms.subtract(stop, start))]
+
+
 def _resize(node: Node) -> Dims:
     dims = node.inputs[0].dims or [None] * 4
     return [dims[0], *_listed(node), dims[3]]
@@ -273,7 +278,7 @@ RULES: dict[str, Callable[[Node], Dims]] = {
     "reshape": _reshape,
     "fill": _listed,
     "expand": lambda node: _broadcast([_first(node), _listed(node)]),
-    "range": lambda node: [None],
+    "range": _range,
     "gather": _gather,
     "reduce": _reduce,
     "product": _reduce,

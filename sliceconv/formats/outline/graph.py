@@ -73,6 +73,8 @@ class Site:
     index: Index | None
     terms: dict[Runtime, Term]
     invalid: str = ""
+    malformed: bool = False
+    """It is invalid on any input, and not only on the shape that was traced."""
 
 
 @dataclass(eq=False, repr=False, slots=True)

@@ -24,6 +24,7 @@ def decode(node: Node) -> Site:
         count = len(shape)
     traced: dict[Runtime, Term] = {}
     params: dict[str, Any] = fields | {field: _scalars(tensor, count, traced) for field, tensor in vectors.items()}
+    malformed = True
     try:
         if not node.inputs:
             raise InvalidSlice("it has no input")
@@ -31,10 +32,12 @@ def decode(node: Node) -> Site:
             raise InvalidSlice(f"it has no {lacking[0]}")
         if any(isinstance(value, str) for value in params.values()):
             return Site(name, params, None, traced)
+        dialect.decode(params, None)
+        malformed = False
         index = dialect.decode(params, shape)
         output_shape(index, shape)  # raises if it does not fit
     except InvalidSlice as error:
-        return Site(name, params, None, traced, str(error))
+        return Site(name, params, None, traced, str(error), malformed)
     return Site(name, params, index, traced)
 
 

@@ -73,12 +73,16 @@ def apply(name: str, *args: Term) -> Term:
             return total((1, constant // by), *((factor // by, term) for factor, term in parts))
         case "where", int(condition), a, b:
             return a if condition else b
+        case "where", ("less", low, high), a, b if {a, b} == {low, high}:
+            return apply("min" if a == low else "max", a, b)
         case ("where", _, a, b) | ("min" | "max", a, b) if a == b:
             return a
         case "and", int(flag), term:
             return term if flag else 0
         case "equal" | "less", a, b if isinstance(gap := subtract(a, b), int):
             return OPERATORS[name](gap, 0)
+        case "equal", a, b if _is_far(subtract(a, b)):
+            return 0
         case "equal", int(a), b if a < 0 and _is_natural(b):
             return 0
         case "less", a, int(b) if b <= 0 and _is_natural(a):
@@ -89,7 +93,16 @@ def apply(name: str, *args: Term) -> Term:
             return a
         case "min", int(a), b if a >= SIZE_LIMIT:
             return b
+        case "min", int(a), b if a <= 0 and _is_natural(b):
+            return a
+        case "less", int(a), b if a < 0 and _is_natural(b):
+            return 1
     return (name, *args)
+
+
+def _is_far(gap: Any) -> bool:
+    """Whether it is the distance from a run-time value to a sentinel. Such values are taken to be smaller."""
+    return gap[0] == "sum" and abs(gap[1]) >= SIZE_LIMIT and len(gap) == 3 and gap[2][1][0] in ATOMS
 
 
 def _is_natural(term: Term) -> bool:

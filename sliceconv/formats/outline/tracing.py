@@ -17,7 +17,7 @@ UNKNOWN = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, 
 
 _LONGEST_TERM = 48
 _GIVE_INTEGERS = ("shape", "size", "rank", *values.COMPARISONS)
-_KEEP_TYPE = {*values.RULES, "map", "split", "unpack", "reduce", "transpose", "merge", "carried"} - {"cast"}
+_KEEP_TYPE = {*values.RULES, "map", "split", "unpack", "reduce", "merge", "carried"} - {"cast"}
 
 
 def trace(outline: Outline) -> None:

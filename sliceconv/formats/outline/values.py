@@ -5,12 +5,14 @@ A rule may raise, as those for dims do.
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from typing import Any
 
-from sliceconv.formats.outline.dims import known, parts_of, product, split_sizes
+import numpy as np
+
+from sliceconv.formats.outline.dims import known, parts_of, permutation, product, split_sizes
 from sliceconv.formats.outline.graph import SMALL, Node, Tensor
 from sliceconv.formats.outline.terms import Term, add, apply, subtract
-from sliceconv.slices.axes import full_rank
-from sliceconv.slices.index import NewAxis, Pick, Range
+from sliceconv.slices.arrays import numpy_key
 
 Values = Sequence[Term]
 
@@ -67,15 +69,14 @@ def _flag(term: Term) -> Term:
     return term if is_flag else _ARITHMETIC["not_equal"](term, 0)
 
 
+def _rearranged(node: Node, move: Callable[[Any], Any]) -> Values:
+    """`move` does to an array of positions what the node does to its first input."""
+    values = known(node.inputs[0].values)
+    return [values[at] for at in np.ravel(move(np.arange(len(values)).reshape(known(node.inputs[0].dims))))]
+
+
 def _slice(node: Node) -> Values:
-    values, index = _flat(node.inputs[0]), full_rank(known(known(node.site).index), len(known(node.inputs[0].dims)))
-    for entry in index.entries:
-        if isinstance(entry, Range):
-            values = [values[at] for at in entry.select(len(values))]
-        elif not isinstance(entry, NewAxis):
-            assert isinstance(entry, Pick)
-            values = [values[known(entry.index)]]
-    return values
+    return _rearranged(node, lambda places: places[numpy_key(known(known(node.site).index), places.shape)])
 
 
 def _fill(node: Node) -> Values:
@@ -107,6 +108,7 @@ RULES: dict[str, Callable[[Node], Values]] = {
     "product": lambda node: [product(_flat(node.inputs[0]))],
     "slice": _slice,
     "gather": lambda node: [_flat(node.inputs[0])[at] for at in known(node.inputs[1].ints)],
+    "transpose": lambda node: _rearranged(node, lambda places: places.transpose(permutation(node))),
     "scatter": _scatter,
 }
 

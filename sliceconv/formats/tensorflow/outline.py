@@ -16,7 +16,9 @@ from sliceconv.formats.tensorflow.tensors import shape_dims, to_array
 from sliceconv.slices.dialects.common import MASKS
 
 _CASTS = {
-    types_pb2.DT_BOOL: "bool", types_pb2.DT_INT32: "int32", types_pb2.DT_INT64: "int64",
+    types_pb2.DT_BOOL: "bool",
+    types_pb2.DT_INT32: "int32",
+    types_pb2.DT_INT64: "int64",
     **dict.fromkeys((types_pb2.DT_FLOAT, types_pb2.DT_DOUBLE), "float"),
 }
 _INTEGERS = (types_pb2.DT_BOOL, types_pb2.DT_INT16, types_pb2.DT_INT32, types_pb2.DT_INT64)

@@ -4,7 +4,7 @@ Converters wrap a run-time bound in guards, to carry it from one format's rules 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sliceconv.formats.outline import terms
 from sliceconv.formats.outline.terms import Atom, Term, add, apply, subtract
@@ -49,7 +49,7 @@ def cut(entry: Range | Pick, size: Term, formulas: Mapping[Runtime, Term]) -> Cu
     else:
         stop = None if entry.stop is None else term(entry.stop)
     found = Cut(start, stop, term(entry.step), entry.clamps)
-    found = _plain(_unguarded(found, size), size) if found.atoms else found
+    found = _tidied(_unguarded(found, size)) if found.atoms else found
     # A step longer than any axis is how tf2onnx, and `normalize` too, take one element without computing its end.
     if found.stop is None and isinstance(found.step, int) and found.step >= SIZE_LIMIT:
         return Cut(found.start or 0, None, 1, single=True)
@@ -63,45 +63,63 @@ def _counted(start: Term, count: Term) -> Term:
 def _unguarded(given: Cut, size: Term) -> Cut:
     start, stop, step, clamps = given.start, given.stop, given.step, given.clamps
     backward, before_axis = apply("less", step, 0), subtract(0, size)
-    match start:
-        case ("max", a, b) if before_axis in (a, b) and backward != 0:
-            start, clamps = b if a == before_axis else a, True
     match stop:
-        case ("where", condition, 0, other) if condition == apply(
-            "and", backward, apply("less", start or 0, before_axis)
-        ):
+        # A stop of 0 keeps the result empty where the start would be clamped.
+        case ("where", test, 0, other) if test == apply("and", backward, apply("less", start or 0, before_axis)):
             stop, clamps = other, False
-    match stop:
-        case ("min", a, b) if size in (a, b):
-            stop = b if a == size else a
-        case ("where", ("less", count, 0), int(far), end) if far >= SIZE_LIMIT and end == add(start or 0, count):
-            stop = _counted(start or 0, count)
-        case ("sum", constant, *parts):
-            # tf2onnx adds a huge number where the size is -1.
-            for factor, flag in parts:
-                if factor >= SIZE_LIMIT and flag[:2] == ("equal", -1):
-                    end = terms.total((1, constant), *(part for part in parts if part[1] != flag))
-                    stop = _counted(start or 0, flag[2]) if end == add(start or 0, flag[2]) else stop
+    match start:
+        case ("max", a, b) if before_axis in (a, b):
+            start, clamps = b if a == before_axis else a, True
+    start, stop = _uncapped(start, size), _uncapped(stop, size)
+    if start is not None and step == 1 and stop in _stops_after(start, size):
+        return Cut(start, None, 1, single=True)
     if start == apply("where", backward, -1, 0):
         start = None
     if stop == apply("where", backward, subtract(-1, size), size):
         stop = None
-    return Cut(start, stop, step, clamps)
+    return Cut(start, _as_counted(start or 0, stop), step, clamps)
 
 
-def _plain(given: Cut, size: Term) -> Cut:
-    start, stop, step = given.start, given.stop, given.step
-    # Which way a sentinel is open depends on the step alone.
-    ends = [bound if isinstance(bound, int | None) else Runtime("", 0) for bound in (start, stop)]
-    tidied = normal_range(Range(*ends, step if isinstance(step, int) else Runtime("", 0), given.clamps))
-    start = start if isinstance(tidied.start, Runtime) else tidied.start
-    stop = stop if isinstance(tidied.stop, Runtime | Length) else tidied.stop
-    step = step if isinstance(tidied.step, Runtime) else tidied.step
-    if (
-        isinstance(start, tuple)
-        and step == 1
-        and stop == apply("where", apply("equal", start, -1), size, add(start, 1))
-    ):
-        return Cut(start, None, 1, single=True)
-    never_before_axis = apply("less", start or 0, 0) == 0
-    return replace(given, start=start, stop=stop, step=step, clamps=tidied.clamps and not never_before_axis)
+def _uncapped(bound: Term | None, size: Term) -> Term | None:
+    match bound:
+        case ("min", a, b) if size in (a, b):
+            return b if a == size else a
+    return bound
+
+
+def _stops_after(index: Term, size: Term) -> tuple[Term, Term]:
+    """The stop after one element must not be 0 for the index -1."""
+    return (
+        apply("where", apply("equal", index, -1), size, add(index, 1)),
+        add(apply("where", apply("less", index, 0), add(index, size), index), 1),
+    )
+
+
+def _as_counted(start: Term, stop: Term | None) -> Term | None:
+    """The stop of TensorFlow's Slice, whose size is -1 for "the rest"."""
+    match stop:
+        case ("where", ("less", count, 0), int(far), end) if far >= SIZE_LIMIT and end == add(start, count):
+            return _counted(start, count)
+        case ("sum", _, *parts):
+            # tf2onnx adds a huge number where the size is -1.
+            for far, flag in parts:
+                if far >= SIZE_LIMIT and flag[:2] == ("equal", -1):
+                    is_counted = stop == terms.total((1, start), (1, flag[2]), (far, flag))
+                    return _counted(start, flag[2]) if is_counted else stop
+    return stop
+
+
+def _tidied(given: Cut) -> Cut:
+    """With sentinels open, and without a range rule where that cannot matter."""
+    if given.single:
+        return given
+    start, stop, step = (
+        b if isinstance(b, int | None) else Runtime("", 0) for b in (given.start, given.stop, given.step)
+    )
+    tidied = normal_range(Range(start, stop, step or 0, given.clamps))
+    return Cut(
+        given.start if isinstance(tidied.start, Runtime) else tidied.start,
+        given.stop if isinstance(tidied.stop, Runtime | Length) else tidied.stop,
+        given.step if isinstance(tidied.step, Runtime) else tidied.step,
+        tidied.clamps and apply("less", given.start or 0, 0) != 0,
+    )

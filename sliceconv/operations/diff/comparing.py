@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 from sliceconv.errors import Inexpressible, InvalidSlice
 from sliceconv.formats.outline import terms
@@ -11,7 +10,7 @@ from sliceconv.formats.outline.terms import Atom, Term
 from sliceconv.operations.diff import framing
 from sliceconv.operations.diff.aligning import Alignment, alignments
 from sliceconv.operations.diff.bounds import Cut, cut
-from sliceconv.operations.diff.names import plain_name
+from sliceconv.operations.diff.names import shared, shared_atom
 from sliceconv.operations.diff.result import Outcome
 from sliceconv.operations.diff.runs import Run, View, folds, view
 from sliceconv.operations.inspect.result import SliceNode
@@ -28,14 +27,14 @@ _SLICED = "(sliced)"
 
 def compare(left: Run, right: Run, sizes: Mapping[Atom, Term]) -> Outcome:
     """`sizes` holds the dims of the models' inputs that either side knows."""
-    for side, run in (("left", left), ("right", right)):
-        if cause := next((node.invalid for node in run if node.invalid), ""):
-            if len(left) == len(right) == 1 and left[0].invalid and right[0].invalid:
-                return Outcome("same" if left[0].params == right[0].params else "unknown", f"on both sides {cause}")
-            return Outcome("different", f"on the {side}, {cause}")
     options = alignments(left[0], right[0])
     if options[0].perm is None and len(left) == len(right) and all(map(_is_copy, left, right)):
         return Outcome("same", shape=options[0].shapes[0])
+    causes = [next((node.invalid for node in run if node.invalid), "") for run in (left, right)]
+    if all(causes):
+        return Outcome("unknown", f"on both sides, {causes[0]}")
+    if any(causes):
+        return Outcome("different", f"on the {'left' if causes[0] else 'right'}, {causes[0] or causes[1]}")
     if len(left) == len(right) == 1 and options[0].perm is None and _same_at_run_time(left[0], right[0]):
         return Outcome("same", shape=options[0].shapes[0])
     if any(node.index is None for node in (*left, *right)):
@@ -60,9 +59,7 @@ def _same_at_run_time(left: SliceNode, right: SliceNode) -> bool:
     def facts(node: SliceNode) -> object:
         if node.index is None or node.index.axes is None or node.index.is_static:
             return node
-        given = {
-            text: terms.substitute(term, {a: _plain(a) for a in terms.atoms(term)}) for text, term in node.context.terms
-        }
+        given = {text: shared(term, {}) for text, term in node.context.terms}
         index = node.index.substitute(lambda value: Runtime(repr(given[scalar_text(value)]), 0))
         return index, {use.steps for use in node.context.uses}
 
@@ -133,26 +130,26 @@ class _Pair:
         return Outcome("different", "they take the same elements, but the results have other axes", shape)
 
     def _cuts(self, side: int, seen: View, dims: list[Term]) -> list[Cut]:
-        formulas = {} if seen.index.is_static else self._formulas(side, seen.index, dims)
         entries = [entry for entry in seen.index.entries if isinstance(entry, Range | Pick)]
-        return [cut(entry, dim, formulas) for entry, dim in zip(entries, dims, strict=True)]
+        if seen.index.is_static:
+            return [cut(entry, dim, {}) for entry, dim in zip(entries, dims, strict=True)]
+        stated = [self._stated_dims(0, dims), self._stated_dims(1, dims)]
+        own = {dim: size for given in stated for dim, size in zip(given, dims, strict=True) if _is_atom(dim)}
+        known = {shared_atom(atom): size for atom, size in own.items()} | dict(self.sizes)
+        given = {text: term for node in (self.left, self.right)[side] for text, term in node.context.terms}
+        formulas = {value: shared(given[scalar_text(value)], known) for value in seen.index.runtime_values()}
+        return [cut(entry, shared(dim, known), formulas) for entry, dim in zip(entries, stated[side], strict=True)]
 
-    def _formulas(self, side: int, index: Index, dims: list[Term]) -> dict[Runtime, Term]:
-        """In names that both sides share."""
-        run = (self.left, self.right)[side]
-        own: dict[Atom, Term] = {}
-        for other in (1, 0):
-            stated = (self.left, self.right)[other][0].context.dims or ()
-            axes = range(len(dims)) if not other or self.alignment.perm is None else self.alignment.perm
-            if len(stated) == len(dims):
-                own |= {_plain(dim): dims[axis] for dim, axis in zip(stated, axes, strict=True) if _is_atom(dim)}
-        known = {**own, **self.sizes}
-        given = {text: term for node in run for text, term in node.context.terms}
-        found = {value: given[scalar_text(value)] for value in index.runtime_values()}
-        return {
-            value: terms.substitute(term, {atom: known.get(_plain(atom), _plain(atom)) for atom in terms.atoms(term)})
-            for value, term in found.items()
-        }
+    def _stated_dims(self, side: int, dims: list[Term]) -> Sequence[Term]:
+        """The terms that a side's own formulas have for `dims`."""
+        stated = (self.left, self.right)[side][0].context.dims or ()
+        stated = tuple(
+            dim for at, dim in enumerate(stated) if {at, at - len(stated)}.isdisjoint(self.alignment.unsqueezed[side])
+        )
+        if len(stated) != len(dims):
+            return dims
+        perm = self.alignment.perm if side else None
+        return stated if perm is None else [stated[perm.index(axis)] for axis in range(len(dims))]
 
     def _sampled(self, shape: Sequence[Dim], pairs: list[tuple[Cut, Cut]], ours: View, theirs: View) -> Outcome | None:
         """A difference between the slices as they are written, with small numbers for the run-time values."""
@@ -197,10 +194,6 @@ def _with_numbers(index: Index, ranges: list[Range]) -> Index:
 
 def _is_atom(term: Term) -> bool:
     return not isinstance(term, int) and term[0] in terms.ATOMS
-
-
-def _plain(atom: Any) -> Atom:
-    return atom[0], plain_name(atom[1]), *atom[2:]
 
 
 def different(explanation: Explanation | None, shape: Shape) -> Outcome:

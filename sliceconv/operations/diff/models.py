@@ -33,7 +33,7 @@ def compare_models(left: Inspection, right: Inspection) -> tuple[tuple[Finding, 
         matches.extend(node, or_different=True)
     unpaired.pair_moved(matches, lefts, rights)
     notes = [
-        f"{count} slices of the {unpaired.SIDES[side]} model lie in functions that no output needs, and are not compared"
+        f"{count} slices of the {unpaired.SIDES[side]} model are not compared: no output needs their functions"
         for side, model in enumerate(models)
         if (count := len(model.slices) + len(model.repeats) - len(nodes[side]))
     ]

@@ -56,6 +56,8 @@ def _step(node: Node) -> Step | None:
             return "squeeze", tuple(squeezed_axes(node))
         if node.kind == "unsqueeze":
             return "unsqueeze", tuple(known(node.ints("axes")))
+        if node.kind == "gather" and node.inputs[1].dims == () and 0 in known(node.inputs[0].dims):
+            return "squeeze", tuple(node.ints("axis") or [0])  # OpenVINO squeezes an empty tensor wrong
         return ("transpose", tuple(permutation(node))) if node.kind == "transpose" else None
     except UNKNOWN:
         return None

@@ -22,7 +22,7 @@ def shown(dialect: str, index: Index, shape: Shape) -> Index:
 
 @dataclass(frozen=True)
 class SliceNode:
-    """`scope` is the function or body that holds it, and "" in the main graph. `params` are its raw bounds and masks."""
+    """`scope` is the function or body that holds it, or "". `params` are its raw bounds and masks."""
 
     name: str
     scope: str

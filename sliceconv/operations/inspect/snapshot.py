@@ -74,9 +74,11 @@ def load(path: Path) -> Inspection:
         ) from error
     if not isinstance(data, dict) or data.get("kind") != KIND:
         raise SliceconvError("it is JSON, but no snapshot. Write one with `sliceconv inspect MODEL --json`")
-    if data.get("version") != VERSION:
+    if type(data.get("version")) is not int:
+        raise SliceconvError("the snapshot's version is no integer. Write it again with `sliceconv inspect --json`")
+    if data["version"] != VERSION:
         raise SliceconvError(
-            f"it is a snapshot of version {data.get('version')}, and this sliceconv reads {VERSION}. Upgrade sliceconv"
+            f"it is a snapshot of version {data['version']}, and this sliceconv reads {VERSION}. Upgrade sliceconv"
         )
     with damaged_snapshot():
         return _inspection(data)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, get_args
 
+from sliceconv.errors import InvalidSlice, about_node
 from sliceconv.formats.detect import Format
 from sliceconv.formats.outline.graph import Node, Outline, Site, Tensor
 from sliceconv.formats.outline.hazards import hazards_of, unread
@@ -24,6 +25,9 @@ def survey(outline: Outline, format: Format) -> Inspection:
     repeats, others = list[SliceNode](), list[SliceNode]()
     for node in surveyor.places.in_order():
         if node.site is not None:
+            if node.site.malformed and surveyor.places[node].live and not node.scope.control:
+                with about_node(node.name, node.op):
+                    raise InvalidSlice(node.site.invalid)
             found = surveyor.describe(node, node.output(0, node.name), node.site)
             found = replace(found, hazards=hazards_of(node))
             if (known := first.setdefault(id(node.raw), found)) is not found:

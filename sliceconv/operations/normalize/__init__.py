@@ -74,7 +74,7 @@ def write_normalized(source: Source, path: Path) -> Normalization:
     nodes = [node for node in outline.nodes if node.site]
     before = {node: _hazards(node) for node in nodes}
     patches = [patch for node in nodes if (patch := normal_patch(node, bool(before[node])))]
-    _save(file, source, outline, patches, path)
+    save_patched(file, source, outline, patches, path)
     # What remains is read from the file that was written, and not assumed.
     checked = load_outline(Source(path, source.format), inline=False)[1].nodes if any(before.values()) else []
     after = {(node.scope.label, node.name): hazards_of(node) for node in checked if node.site}
@@ -107,11 +107,11 @@ def _rewrite(node: Node, before: Sequence[Hazard], after: Sequence[Hazard]) -> R
     return Rewrite(node.name, node.scope.label, text, tuple(codes))
 
 
-def _save(file: Any, source: Source, outline: Outline, patches: Sequence[Patch], path: Path) -> None:
+def save_patched(file: Any, source: Source, outline: Outline, patches: Sequence[Patch], path: Path) -> None:
     if source.format == "openvino":
-        from sliceconv.formats.openvino.patch import save_patched
+        from sliceconv.formats.openvino import patch as openvino
 
-        save_patched(file, outline, patches, path)
+        openvino.save_patched(file, outline, patches, path)
     elif source.format == "onnx":
         from sliceconv.formats.onnx import patch as onnx
 

@@ -9,7 +9,7 @@ from sliceconv.slices.shapes import SIZE_LIMIT, Shape
 
 
 def safe_at_run_time(params: Params, shape: Shape) -> list[Step]:
-    """A pick becomes a range with a step longer than any axis, and an ellipsis of no axis a new axis. Both are squeezed."""
+    """A pick becomes a range with a step past any axis, and an idle ellipsis a new axis. A Squeeze drops both."""
     index = openvino.decode(params)
     is_idle = shape is not None and index.taken == len(shape)
     rows, squeezed = [], []
