@@ -109,6 +109,7 @@ PRODUCTS = [
     case("ScaledDotProductAttention-13", QUERY, KEY, VALUE, Fed(np.where(BLIND, 0, -np.inf), np.float32), causal=False),
     *(case(f"{op}-7", fed(3, 4, 6, 2), axes) for op in ("DFT", "IDFT") for axes in ([0], [-1, 1])),
     case("DFT-7", fed(3, 4, 6, 2), [1, 2], [6, 4]),
+    case("DFT-7", fed(3, 4, 6, 2), [1, 2], Fed([-1, 4])),
     *(case("RDFT-9", fed(3, 4, 6), *rest) for rest in ([[-1]], [[2, 1]], [[1, 2], [3, 4]])),
     *(case("IRDFT-9", fed(3, 4, 5, 2), *rest) for rest in ([[-1]], [[1, 2]], [[2], [7]])),
     *(case("STFT-15", fed(2, 30), noise(5), 8, 3, transpose_frames=flag) for flag in (True, False)),

@@ -53,6 +53,11 @@ def test_a_ranged_dim_is_open(small):
     assert result.input_types["x"].shape == [None, 4]
 
 
+def test_squeeze_keeps_an_axis_whose_range_has_no_1(tmp_path):
+    x = parameter("x", [ov.Dimension(2, 8), ov.Dimension(1), ov.Dimension(3)])
+    assert_converts(save(tmp_path / "in.xml", [ops.squeeze(x, [0, 1])], [x]), "onnx", {"x": noise(2, 1, 3)})
+
+
 def test_version_10_names_its_tensors_after_their_layers(small):
     small.write_text(re.sub(r' (output_)?names="[^"]*"', "", edit(small, ('version="11"', 'version="10"')).read_text()))
     assert list(assert_converts(small, "onnx", {"x": noise(2, 4)}).outputs) == ["first", "second"]

@@ -51,6 +51,8 @@ def parse_shape(text: str) -> tuple[Dim, ...] | None:
 
 def element_type(name: str) -> np.dtype[Any]:
     """Takes an `element_type` such as "f32", or a port's `precision` such as "FP32"."""
+    if _canonical(name) in ("", "dynamic", "undefined", "unspecified"):
+        raise Unsupported("the model does not say what its element type is", "Export it again with its input types")
     if (kind := _TYPES.get(_canonical(name))) is None:
         raise Unsupported(f"the element type {name!r} is not covered", "Export the model with another type")
     return np.dtype(kind)

@@ -6,23 +6,29 @@ import numpy as np
 
 from sliceconv import limits
 from sliceconv.graph.builder import Builder
-from sliceconv.graph.values import Value, dtype, ints, rank
+from sliceconv.graph.values import Value, constant, dtype, ints, rank
 from sliceconv.readers.openvino.node import Node, rule
 from sliceconv.readers.openvino.shapes import positions
 
 
-def _axes(node: Node, real_rank: int) -> list[tuple[int, int]]:
+def _axes(b: Builder, node: Node, real_rank: int) -> list[tuple[int, Value]]:
     """Each axis with the length that it is cut or filled to first, or -1 to leave it."""
     axes = [axis % real_rank for axis in ints(node.inputs[1], "axes")]
-    lengths = [-1] * len(axes) if node.optional(2) is None else ints(node.inputs[2], "signal size")
-    return list(zip(axes, lengths, strict=True))
+    lengths = b.vector(node.optional(2) or b.const([-1] * len(axes)))
+    return [(axis, b.op("Gather", lengths, [at])) for at, axis in enumerate(axes)]
 
 
-def _fitted(b: Builder, x: Value, axis: int, length: Value | int) -> Value:
-    if length == -1:
+def _given_or(b: Builder, length: Value, default: Value) -> Value:
+    if (known := constant(is_open := b.op("Less", length, 0))) is not None:
+        return default if known.item() else length
+    return b.op("Where", is_open, default, length)
+
+
+def _fitted(b: Builder, x: Value, axis: int, length: Value) -> Value:
+    own = b.dim(x, axis)
+    if (length := _given_or(b, length, own)) is own:
         return x
-    after = b.op("Sub", length, b.dim(x, axis))
-    return b.op("Pad", x, b.vector(*[0] * (rank(x) + axis), after, *[0] * (rank(x) - axis - 1)))
+    return b.op("Pad", x, b.vector(*[0] * (rank(x) + axis), b.op("Sub", length, own), *[0] * (rank(x) - axis - 1)))
 
 
 def _transformed(b: Builder, x: Value, axis: int, **attributes: int) -> Value:
@@ -33,7 +39,7 @@ def _transformed(b: Builder, x: Value, axis: int, **attributes: int) -> Value:
 @rule("DFT", "IDFT")
 def complex_transform(b: Builder, node: Node) -> Value:
     x = node.inputs[0]
-    for axis, length in _axes(node, rank(x) - 1):
+    for axis, length in _axes(b, node, rank(x) - 1):
         x = _transformed(b, _fitted(b, x, axis, length), axis, inverse=node.layer.type.upper() == "IDFT")
     return x
 
@@ -42,7 +48,7 @@ def complex_transform(b: Builder, node: Node) -> Value:
 def real_transform(b: Builder, node: Node) -> Value:
     """Of the last axis listed, only the first half is kept."""
     x = b.op("Unsqueeze", node.inputs[0], [-1])
-    for at, (axis, length) in enumerate(reversed(_axes(node, rank(x) - 1))):
+    for at, (axis, length) in enumerate(reversed(_axes(b, node, rank(x) - 1))):
         x = _transformed(b, _fitted(b, x, axis, length), axis, onesided=at == 0)
     return x
 
@@ -50,15 +56,15 @@ def real_transform(b: Builder, node: Node) -> Value:
 @rule("IRDFT")
 def inverse_real_transform(b: Builder, node: Node) -> Value:
     x = node.inputs[0]
-    *others, (last, wanted) = _axes(node, rank(x) - 1)
+    *others, (last, wanted) = _axes(b, node, rank(x) - 1)
     for axis, length in others:
         x = _transformed(b, _fitted(b, x, axis, length), axis, inverse=1)
     return _real_signal(b, x, last, wanted)
 
 
-def _real_signal(b: Builder, x: Value, last: int, wanted: int) -> Value:
+def _real_signal(b: Builder, x: Value, last: int, wanted: Value) -> Value:
     """The missing half of the spectrum along axis `last` mirrors the given half, conjugated."""
-    count = b.op("Mul", b.op("Sub", b.dim(x, last), 1), 2) if wanted == -1 else b.vector(wanted)
+    count = _given_or(b, wanted, b.op("Mul", b.op("Sub", b.dim(x, last), 1), 2))
     x, at = _fitted(b, x, last, b.op("Add", b.op("Div", count, 2), 1)), positions(b, count)
     mirrored = b.op("Sub", count, at)
     is_mirrored = b.op("Reshape", b.op("Less", mirrored, at), [-1, *[1] * (rank(x) - last - 1)])
@@ -93,7 +99,7 @@ def inverse_short_time_transform(b: Builder, node: Node) -> Value:
     spectra, (size,), (step,) = node.inputs[0], ints(node.inputs[2], "frame size"), ints(node.inputs[3], "frame step")
     limits.check_expanded(size * size * 4)
     window, batched = _centred(b, node.inputs[1], b.vector(size)), rank(spectra) == 4
-    frames = _real_signal(b, spectra if batched else b.op("Unsqueeze", spectra, [0]), 1, size)
+    frames = _real_signal(b, spectra if batched else b.op("Unsqueeze", spectra, [0]), 1, b.vector(size))
     frames = b.op("Mul", frames, math.sqrt(size)) if node.flag("normalized") else frames
     weights = b.op("Unsqueeze", b.op("Mul", np.eye(size, dtype=dtype(window)), window), [1])
     total = b.op("ConvTranspose", frames, weights, strides=[step])

@@ -38,6 +38,11 @@ def squeeze(b: Builder, node: Node) -> Value:
     if node.flag("allow_axis_skip") and not all(isinstance(dim, int) for dim in sizes.values()):
         raise Unsupported("it drops an axis only if its size turns out to be 1", FIX_SHAPES)
     axes = [axis for axis, dim in sizes.items() if dim == 1 or not isinstance(dim, int)]
+    if (stated := len(node.layer.outputs[0].dims)) > rank(x) - len(axes):
+        # A range of sizes without 1 keeps its axis too, and only the result's rank tells of that.
+        axes = [axis for axis in axes if sizes[axis] == 1]
+        if stated != rank(x) - len(axes):
+            raise Unsupported("which of its axes have the size 1 is not known", FIX_SHAPES)
     return b.op("Squeeze", x, axes) if axes else x
 
 
