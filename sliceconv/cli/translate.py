@@ -1,6 +1,7 @@
 """sliceconv translate"""
 
 import re
+import sys
 
 import click
 
@@ -45,7 +46,7 @@ def command(
     from sliceconv.slices.shapes import shape_text
 
     result = translate(
-        click.get_text_stream("stdin", "utf-8-sig", "replace").read() if slice == "-" else slice.strip(),
+        sys.stdin.buffer.read().decode(errors="replace") if slice == "-" else slice,
         dialect=dialect,
         to=to,
         shape=shape,

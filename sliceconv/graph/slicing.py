@@ -173,4 +173,4 @@ def _on_every_axis(x: Value, index: Index, operands: Operands) -> Index:
         )
         for default, items in given.values()
     ]
-    return Index(tuple(Range(*bounds, clamps=True) for bounds in zip(*columns, strict=True)))
+    return Index(tuple(Range(start, end, step, clamps=True) for start, end, step in zip(*columns, strict=True)))

@@ -1,7 +1,7 @@
 """Say how two slices differ: their fields side by side, the ones at fault, and an input that shows it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
 
@@ -53,7 +53,7 @@ class Explanation:
 def masks(side: tuple[Column, ...]) -> dict[str, list[int | str | None]]:
     """The `entries` as text, and a list for each of `FIELDS`. None is a value that the entry ignores."""
     values = [{} if entry is None else _values(entry) for entry in side]
-    texts: list[int | str | None] = [entry and entry_text(entry) for entry in side]
+    texts: list[int | str | None] = [None if entry is None else entry_text(entry) for entry in side]
     return {"entries": texts} | {name: [found.get(name) for found in values] for name in FIELDS}
 
 
@@ -149,9 +149,9 @@ def _fields(left: Column, right: Column, dim: Dim) -> list[str]:
         return ["begin"]
     names = []
     # A bound is at fault if it changes what either side takes.
-    if not all(_agree(*(Range(e.start, s.stop, s.step, s.clamps) for e in (left, right)), dim) for s in (left, right)):
+    if not all(_agree(replace(s, start=left.start), replace(s, start=right.start), dim) for s in (left, right)):
         names.append("begin_mask" if None in (left.start, right.start) else "begin")
-    if not all(_agree(*(Range(s.start, e.stop, s.step, s.clamps) for e in (left, right)), dim) for s in (left, right)):
+    if not all(_agree(replace(s, stop=left.stop), replace(s, stop=right.stop), dim) for s in (left, right)):
         names.append("end_mask" if None in (left.stop, right.stop) else "end")
     if left.step != right.step:
         names.append("strides")

@@ -24,7 +24,8 @@ def as_typed(text: str) -> str:
     """Undo what documents and chat do to code: typeset marks, a code span, and quotes that a shell left in."""
     # NFKC turns a typeset ellipsis into three dots, and a no-break space into a space.
     text = unicodedata.normalize("NFKC", text).translate(_TYPESET).strip()
-    return match[2].strip() if (match := re.fullmatch(r"(`+|'|\")(.*?)\1", text, re.DOTALL)) else text
+    match = re.fullmatch(r"(`+|'|\")(?:(?<=```)[a-z]+\r?\n)?(.*?)\1", text, re.DOTALL)
+    return match[2].strip() if match else text
 
 
 def parse_index(text: str) -> Index:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sliceconv.errors import Inexpressible
-from sliceconv.slices.index import EMPTY, FULL, MAX32, Index, NewAxis, Pick, Range
+from sliceconv.slices.index import EMPTY, FULL, MAX32, Entry, Index, NewAxis, Pick, Range
 from sliceconv.slices.normal import normal_range, tidy
 from sliceconv.slices.shapes import Dim, Shape, size_limit, sizes, with_dims
 
@@ -57,7 +57,8 @@ def for_numpy_rule(index: Index, shape: Shape) -> Index:
 
 def for_clamping_rule(index: Index, shape: Shape) -> list[Index]:
     """One or two indexes that, in turn, do under the clamping rule what an ordered index does."""
-    before, after = [], []
+    before: list[Entry] = []
+    after: list[Entry] = []
     for entry, dim in with_dims(tidy(index, size_limit(shape, MAX32)), shape):
         if not isinstance(entry, Range):
             before += [] if isinstance(entry, NewAxis) else [FULL if isinstance(entry, Pick) else entry]

@@ -16,6 +16,7 @@ from sliceconv.slices.text import index_text
         "    return x[\r\n\t...,\r\n\t1:-1:2,\r\n\tNone\r\n];\r\n",
         "(Ellipsis, slice(np.int64(1), -1, 2), None)",
         "`x[..., 1:-1:2, None]`",
+        "```python\nx[..., 1:-1:2, None]\n```",
         "'x[..., 1:-1:2, None]'",
         "\ufeffx[\u2026,\u00a01:\u22121:2, None]",
         "x[...\uff0c1\uff1a\u20131\uff1a2\uff0cNone]",

@@ -116,7 +116,7 @@ def test_prune(text, shape, axis, want):
     [
         ({"starts": [-1], "ends": [2**31 - 1], "steps": [-1]}, {}, "as onnxruntime runs it"),
         ({"starts": [1, 1], "ends": [2, 2], "axes": [1, -2]}, {}, "taken to be 4 or more"),
-        ({"begin": [1, 1], "end": [2, 2], "end_mask": [1]}, {"dialect": "openvino"}, "masks of these lengths"),
+        ({"begin": [1, 1], "end": [2, 2], "end_mask": [1]}, {"dialect": "openvino"}, "masks have different lengths"),
         ({"begin": [1], "end": [2], "begin_mask": [1], "shrink_axis_mask": [1]}, {"dialect": "openvino"}, "element 0"),
         ({"begin": [1], "end": [2]}, {"dialect": "openvino-mo"}, "padded with 1"),
         ("..., 1", {"to": "openvino"}, "Give --shape"),

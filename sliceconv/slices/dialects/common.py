@@ -138,7 +138,7 @@ def encode_ranges(index: Index, shape: Shape, names: tuple[str, str, str]) -> li
         steps.append(Step("Squeeze", {"axes": picked}))
     if new := new_axes(index):
         steps.append(Step("Unsqueeze", {"axes": new}))
-    if not steps and rank_of(shape) != 0:
+    if not steps and index.taken:
         steps.append(Step("Slice", dict(zip((*names, "axes"), ([0], [MAX64], [1], [0]), strict=True))))
     return steps
 

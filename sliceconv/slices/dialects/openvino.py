@@ -51,8 +51,7 @@ def encode(index: Index, shape: Shape = None) -> list[Step]:
         # Without a rank, an ellipsis may cover no axis, and the axes after a new axis and a pick stay implicit.
         kinds = set(map(type, index.entries))
         if Rest in kinds or {NewAxis, Pick} <= kinds or not index.taken:
-            first, *others = openvino_slice.encode(index, shape)
-            return [replace(first, warnings=(_NEEDS_RANK,)), *others]
+            return [replace(step, warnings=(_NEEDS_RANK,)) for step in openvino_slice.encode(index, shape)]
     elif shape:
         index = full_rank(index, len(shape))
         # An empty axis stays empty, and OpenVINO fails to run backward over one.
@@ -68,20 +67,12 @@ def _strided_slice(index: Index) -> Step:
     return Step("StridedSlice", fields | {name: [int(getattr(row, name)) for row in strided] for name in MASKS})
 
 
-def doubtful_entries(params: Params) -> list[str]:
-    return [
-        f"entry {at} shrinks its axis and ignores its begin, {row.begin}. OpenVINO then takes element 0"
-        for at, row in enumerate(rows(params))
-        if isinstance(row.entry(clamps=True), Pick) and row != _as_it_runs(row)
-    ]
-
-
 def _review(params: Params, shape: Shape) -> list[str]:
-    lengths = {len(params.get(name, ())) for name in MASKS} - {0}
-    if lengths - {len(params.get("begin_mask", ()))} or max(lengths, default=0) > len(params["begin"]):
-        uneven = "OpenVINO refuses or misreads masks of these lengths. Here each is cut, or padded with 0, to fit begin"
-        return [uneven, *doubtful_entries(params)]
-    return doubtful_entries(params)
+    from sliceconv.slices.hazards import Surroundings, hazards  # it stands on this module
+
+    found = hazards("openvino", params, decode(params), shape, Surroundings())
+    # Without a shape, the entries may well cover every axis.
+    return [hazard.problem for hazard in found if shape is not None or hazard.code != "openvino-new-axis-with-shrink"]
 
 
 DIALECT = Dialect(

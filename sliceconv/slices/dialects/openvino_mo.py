@@ -28,7 +28,7 @@ def _review(params: Params, shape: Shape) -> list[str]:
         f"{name} is shorter than begin. It is padded with 1, as the Model Optimizer does, so those bounds count"
         for name in ("begin_mask", "end_mask")
         if len(params.get(name, ())) < len(params["begin"])
-    ] + openvino.doubtful_entries(_inverted(params))
+    ] or list(openvino.DIALECT.review(_inverted(params), shape))
 
 
 DIALECT = replace(openvino.DIALECT, encode=encode, decode=decode, review=_review)
