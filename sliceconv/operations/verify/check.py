@@ -1,6 +1,5 @@
 """Run the trials and reach a verdict."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from sliceconv import progress
@@ -25,7 +24,7 @@ class Check:
         self._tolerance = Tolerance(settings.rtol, settings.atol)
         self._trials: list[Trial] = []
 
-    def run(self, asked: tuple[Tensor, ...], random_ops: Sequence[str]) -> Verification:
+    def run(self, asked: tuple[Tensor, ...], random_ops: set[str]) -> Verification:
         """`asked` holds the user's `--input`s. The first trial that shows a difference is the last."""
         if lost := self._sides.pairing.lost:
             names = ", ".join(map(repr, lost))
@@ -35,7 +34,7 @@ class Check:
         made_up = [end for end in inputs if end.name not in data]
         check_makeable(made_up)
         if random_ops:
-            self._warnings.append(f"the model has random ops: {', '.join(random_ops)}")
+            self._warnings.append(f"the model has random ops: {', '.join(sorted(random_ops))}")
         samples: list[Sample] = []
         for shapes, sample in Sampler(self._sides, inputs, data, self._settings.seed, bool(random_ops)):
             trial = Trial({name: list(shape) for name, shape in shapes.items()})

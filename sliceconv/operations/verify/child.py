@@ -54,16 +54,21 @@ class Child:
         self._is_ready = False
         self._start()
 
-    def call(self, method: str, *arguments: Any, seconds: float) -> Any:
-        """Call `load`, or a method of the `Runtime` that it made."""
+    def wait_until_ready(self) -> None:
+        """Until it has imported its runtime. A child that had crashed starts again, without a model."""
         if self._process.poll() is not None:
             self.close()
             self._start()
-            if method != "load":
-                self.call("load", *self._load, seconds=seconds)
         if not self._is_ready:
             self._exchange("import", (), _IMPORT_SECONDS)
             self._is_ready = True
+
+    def call(self, method: str, *arguments: Any, seconds: float) -> Any:
+        """Call `load`, or a method of the `Runtime` that it made."""
+        had_crashed = self._process.poll() is not None
+        self.wait_until_ready()
+        if had_crashed and method != "load":
+            self._exchange("load", self._load, seconds)
         if method == "load":
             self._load = arguments
         return self._exchange(method, arguments, seconds)

@@ -66,8 +66,9 @@ def compare_files(
             warnings: list[str] = []
             pairing = pair_by_guess(reference.interface, other.interface, pairs, layouts, warnings)
             random_ops = left_survey.random_ops | right_survey.random_ops
+            is_rounded = reference.interface.half_weights != other.interface.half_weights
             with about(left), _blaming_slices(sources[0]):
-                result = _check(Sides(reference, other, pairing), asked, random_ops, settings, warnings)
+                result = _check(Sides(reference, other, pairing), settings, warnings, is_rounded).run(asked, random_ops)
     return with_slices(result, sources[0].path, sources[1].path, ends)
 
 
@@ -119,10 +120,15 @@ class ConversionCheck:
             result = _unloadable(str(failure).replace(str(path), str(done.target)))
         else:
             pairing = pair_exactly(left.interface, right.interface, done.inputs, done.outputs, layouts)
+            is_rounded = right.interface.half_weights and not left.interface.half_weights
             with about("--verify"):
-                result = _check(Sides(left, right, pairing), asked, found.random_ops, self._settings, [])
+                result = _check(Sides(left, right, pairing), self._settings, [], is_rounded).run(
+                    asked, found.random_ops
+                )
         if not result.passed:
             result = with_slices(result, done.source, path, ends)
+            # An emitter spells some other ops with slices of its own.
+            result = replace(result, slices=[one for one in result.slices if one.verdict != "added"])
             head = f"{done.target} was not written, since --verify found it {result.verdict}: {result.reason}"
             raise VerificationFailed("\n  ".join([head, *clues(result), *result.warnings]), result)
         return result
@@ -135,10 +141,8 @@ def conversion_check(source: Format, target: Format, settings: Settings) -> Iter
         yield ConversionCheck(source_child, target_child, settings)
 
 
-def _check(
-    sides: Sides, asked: tuple[Tensor, ...], random_ops: set[str], settings: Settings, warnings: list[str]
-) -> Verification:
-    if settings.rtol is None and sides.left.interface.half_weights != sides.right.interface.half_weights:
+def _check(sides: Sides, settings: Settings, warnings: list[str], is_rounded: bool) -> Check:
+    if settings.rtol is None and is_rounded:
         warnings.append(f"one model has its weights in fp16, so --rtol is {HALF_RTOL:g}")
         settings = replace(settings, rtol=HALF_RTOL)
-    return Check(sides, settings, warnings).run(asked, sorted(random_ops))
+    return Check(sides, settings, warnings)
