@@ -111,6 +111,23 @@ def test_a_graph_without_a_producer_may_show_that_it_is_not_old(write):
     assert_converts(source, "onnx", {"x:0": X, "gain:0": X[0]}, inputs=["gain[4]"])
 
 
+@pytest.mark.parametrize("scaled", [False, True])
+def test_the_batch_norm_of_the_oldest_graphs(write, scaled):
+    x, parameters = v1.placeholder(tf.float32, [1, 2, 1, 4], "x"), np.abs(noise(4, 4))
+    tf.add_n([x, *(tf.constant(row) for row in np.zeros((4, 1, 2, 1, 4), "f"))], "y")
+
+    def rewrite(graph):
+        """TensorFlow runs the op, but no longer builds it."""
+        graph.versions.producer, node = 8, graph.node[-1]
+        node.op, node.attr["variance_epsilon"].f = "BatchNormWithGlobalNormalization", 0.1
+        node.attr["scale_after_normalization"].b = scaled
+        del node.attr["N"]
+        for const, row in zip(graph.node[1:5], parameters, strict=True):
+            const.attr["value"].tensor.CopyFrom(tf.make_tensor_proto(row))
+
+    assert_converts(write(rewrite), "onnx", {"x:0": X.reshape(1, 2, 1, 4)})
+
+
 def test_an_optional_input_is_fixed_unless_it_is_named(write):
     tf.multiply(v1.placeholder(tf.float32, [2, 4], "x"), v1.placeholder_with_default(2.0, [], "gain"), "y")
     assert "'gain' is fixed" in assert_converts(write(), "onnx", {"x:0": X}).warnings[0]

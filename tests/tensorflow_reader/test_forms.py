@@ -88,6 +88,7 @@ def draws(size):
         *(tf.random.uniform(shape, seed=1), tf.random.normal([20000], seed=2)),
         *(tf.random.truncated_normal(shape, seed=3), tf.random.uniform(shape, 2, 5, tf.int32, seed=4)),
         tf.random.categorical(tf.math.log([[0.1, 0.0, 0.9]]), size[0], seed=5),
+        tf.random.shuffle(tf.linspace(0.0, 1.0, size[0]), seed=6)[:10000],
     ]
 
 

@@ -9,6 +9,7 @@ import sliceconv
 from sliceconv.formats.tensorflow.checkpoint import Checkpoint
 from tests.support.onnx_models import noise
 from tests.support.runtimes import assert_converts, assert_same, run_converted
+from tests.tensorflow_reader.graphs import control_flow
 
 X = noise(2, 4)
 SPEC = tf.TensorSpec([None, 4], name="x")
@@ -147,8 +148,9 @@ def test_checkpoint_with_several_blocks_and_shards(tmp_path):
 @pytest.mark.parametrize("use_resource", [False, True])
 def test_tensorflow_1_saved_model(tmp_path, use_resource):
     v1 = tf.compat.v1
-    with tf.Graph().as_default(), v1.Session() as session:
+    with tf.Graph().as_default(), v1.Session() as session, control_flow(v1=True):
         x, kernel = v1.placeholder(tf.float32, [None, 4]), v1.Variable(tf.zeros([4, 4]), use_resource=use_resource)
         session.run(kernel.assign(noise(4, 4)))
-        v1.saved_model.simple_save(session, str(tmp_path / "model"), {"x": x}, {"y": x @ kernel})
+        y = tf.cond(tf.size(x) > 0, lambda: x @ (kernel if use_resource else kernel._ref()), lambda: x)
+        v1.saved_model.simple_save(session, str(tmp_path / "model"), {"x": x}, {"y": y})
     assert_same(run_converted(convert(tmp_path / "model"), {"x": X})["y"], X @ noise(4, 4))

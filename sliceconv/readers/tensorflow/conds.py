@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sliceconv.formats.order import dependency_order
 from sliceconv.readers.tensorflow.program import IDENTITIES, Function, Graph, Op
 
-SWITCHES, MERGES = ("Switch", "RefSwitch"), ("Merge", "RefMerge")
+SWITCHES = ("Switch", "RefSwitch")
 
 Side = tuple[str, bool]
 """A predicate, and the value that it must have for an op to run."""
@@ -65,7 +65,7 @@ class _Sides:
     def visit(self, op: Op) -> tuple[str, str, str] | None:
         """Work out where `op` lies. For an outermost Merge, give its predicate and its inputs for true and false."""
         each = [self.of(tensor) for tensor in op.inputs]
-        if op.kind not in MERGES or not each:
+        if op.kind != "Merge" or not each:
             waits = (self._sides.get(self.graph[name], ()) for name in op.controls if name in self.graph)
             self._sides[op] = frozenset().union(*each, *waits)
             return None

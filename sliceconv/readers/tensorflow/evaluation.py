@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from sliceconv import limits
 from sliceconv.errors import SliceconvError, refuse_unsupported
 from sliceconv.formats.wire import Blobs
 from sliceconv.graph.builder import Builder
@@ -22,6 +23,7 @@ class Evaluator:
         self.blobs = blobs
         self.makers: dict[Value, Node] = {}
         self._variable = variable
+        self._depth = 0
         self._plans: dict[tuple[Function, tuple[str, ...]], Plan] = {}
 
     def variable(self, name: str) -> Array:
@@ -48,8 +50,16 @@ class Evaluator:
         plan.refuse_state()
         if any(op.kind not in RULES for op in plan.ops):
             raise _NoRule
-        items = {param: arg for param, arg in zip(function.params, args, strict=True) if arg is not None}
+        limits.check_nesting(self._depth)
+        self._depth += 1
+        try:
+            return self._build(
+                b, plan, {p: arg for p, arg in zip(function.params, args, strict=True) if arg is not None}, wanted
+            )
+        finally:
+            self._depth -= 1
 
+    def _build(self, b: Builder, plan: Plan, items: dict[str, Item], wanted: Sequence[str]) -> list[Item]:
         def item(tensor: str) -> Item:
             if tensor not in items:
                 raise SliceconvError(f"the tensor {tensor!r} does not exist, or is an output that only training uses")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from sliceconv import limits
 from sliceconv.errors import Unsupported
 from sliceconv.formats.tensorflow.tensors import numpy_dtype, shape_dims, to_array
 from sliceconv.formats.wire import Blobs
@@ -47,12 +48,17 @@ class Node:
     def input(self, position: int) -> Value:
         return as_tensor(self.items[position])
 
+    def count(self, name: str) -> int:
+        """An attribute that says how many outputs it has."""
+        limits.check_nodes(self[name])
+        return self[name]
+
     def uses(self, output: int) -> bool:
         return self.op.output(output) in self.plan.users
 
     def __getitem__(self, name: str) -> Any:
         """An attribute as a plain value. A SavedModel leaves out those that have their default."""
-        proto = self.op.attrs.get(name)
+        proto: Any = self.op.attrs.get(name)
         match field := None if proto is None else proto.WhichOneof("value"):
             case None:
                 return DEFAULTS[self.kind][name]

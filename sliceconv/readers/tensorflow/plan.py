@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sliceconv.errors import SliceconvError
 from sliceconv.formats.order import dependency_order
-from sliceconv.readers.tensorflow.conds import MERGES, recover_branches
+from sliceconv.readers.tensorflow.conds import recover_branches
 from sliceconv.readers.tensorflow.program import IDENTITIES, Function, Graph, Op
 
 
@@ -21,7 +21,7 @@ class Plan:
             return dependency_order([*roots(), *effects], lambda op: graph.needs(op, given), lambda op: op.name)
 
         running = everything()
-        if any(op.kind in MERGES for op in running):
+        if any(op.kind == "Merge" for op in running):
             graph = recover_branches(graph, running, given)
             running = everything()
         self.graph: Graph = graph
@@ -33,11 +33,11 @@ class Plan:
             for tensor in op.inputs:
                 self.users[tensor].append(op)
         computing = set(self.ops)
-        # A branch that is built gets a plan of its own, unless it is folded away.
-        self._running = [*self.ops, *with_bodies(op for op in running if op not in computing)]
+        self.awaited = [op for op in running if op not in computing]
 
     def refuse_state(self) -> None:
-        if writer := next((op for op in self._running if op.writes_variable), None):
+        """The bodies of `ops` are left to their own plans, since a branch may be folded away."""
+        if writer := next((op for op in (*self.ops, *with_bodies(self.awaited)) if op.writes_variable), None):
             raise SliceconvError(
                 f"node {writer.name!r} ({writer.kind}) writes a variable: the model keeps state in variables between "
                 "calls, which a converted model cannot. Export it with the state as inputs and outputs"
@@ -65,4 +65,4 @@ def with_bodies(ops: Iterable[Op], *, data_only: bool = False) -> Iterator[Op]:
             if body not in seen:
                 seen.add(body)
                 plan = Plan(body, body.results)
-                pending += plan.ops if data_only else plan._running
+                pending += plan.ops if data_only else [*plan.ops, *plan.awaited]

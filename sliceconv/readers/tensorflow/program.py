@@ -7,8 +7,8 @@ from typing import Any
 from sliceconv.errors import SliceconvError
 
 IDENTITIES = frozenset(
-    """CheckNumerics CheckNumericsV2 DebugIdentity DebugIdentityV2 DeepCopy GuaranteeConst Identity PreventGradient
-    ReadVariableOp RefIdentity Snapshot StopGradient""".split()  # noqa: SIM905
+    """CheckNumerics CheckNumericsV2 DeepCopy GuaranteeConst Identity PreventGradient
+    ReadVariableOp Snapshot StopGradient""".split()  # noqa: SIM905
 )
 """A variable's handle stands for its value, so reading it is an identity too."""
 

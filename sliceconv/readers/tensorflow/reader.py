@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from sliceconv.errors import SliceconvError, Unsupported, about
 from sliceconv.formats.detect import Source, weight_files
 from sliceconv.formats.ends import Ends, InputSpec, no_such_name
@@ -156,6 +158,8 @@ def _run(b: Builder, program: _Program, main: Function, args: list[Value | None]
 
 def _input_type(program: _Program, plan: Plan, tensor: str, specs: dict[str, InputSpec]) -> tuple[Any, OpenDims]:
     graph, op = program.graph, program.graph.maker(tensor)
+    kind: np.dtype[Any] | None
+    stated: OpenDims
     if op.kind in (*_PLACEHOLDERS, "PlaceholderWithDefault"):
         kind = numpy_dtype(op.attrs["dtype"].type)
         stated = shape_dims(op.attrs["shape"].shape) if "shape" in op.attrs else None
@@ -171,7 +175,7 @@ def _input_type(program: _Program, plan: Plan, tensor: str, specs: dict[str, Inp
             raise SliceconvError("the model does not say what type it has. Cut at another tensor")
     if kind.kind == "c":
         raise Unsupported("it is complex, which the other formats cannot take in", "Cut at real tensors with --input")
-    return kind, _stated_shape(program, tensor) if stated is None and op.kind not in _PLACEHOLDERS else stated
+    return kind, _stated_shape(program, tensor) if stated is None else stated
 
 
 def _cut_off_type(program: _Program, tensor: str, specs: dict[str, InputSpec]) -> tuple[Any, OpenDims] | None:

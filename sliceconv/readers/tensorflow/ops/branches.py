@@ -7,7 +7,7 @@ from sliceconv.errors import Unsupported
 from sliceconv.graph import control
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.values import Value, constant
-from sliceconv.readers.tensorflow.conds import MERGES, SWITCHES
+from sliceconv.readers.tensorflow.conds import SWITCHES
 from sliceconv.readers.tensorflow.frames import INSIDE_LOOP
 from sliceconv.readers.tensorflow.items import Item
 from sliceconv.readers.tensorflow.node import Node, rule
@@ -66,7 +66,7 @@ def switch(b: Builder, node: Node) -> Sequence[Item | None]:
     return [node.items[0]] * 2
 
 
-@rule(*MERGES, outputs="output value_index")
+@rule("Merge", outputs="output value_index")
 def merge(b: Builder, node: Node) -> Item:
     if len(node.items) > 1:
         raise Unsupported("it does not join the two sides of one branch")

@@ -1,6 +1,7 @@
 """Convolutions: plain, grouped, depthwise and transposed."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -22,8 +23,8 @@ from sliceconv.readers.tensorflow.ops.common import (
 from sliceconv.readers.tensorflow.ops.shapes import pad_axes
 from sliceconv.readers.tensorflow.ops.windows import Window, explicit_pads, spatial
 
-_2D = {"data_format": "NHWC", "dilations": [1, 1, 1, 1], "explicit_paddings": []}
-_3D = {"data_format": "NDHWC", "dilations": [1, 1, 1, 1, 1]}
+_2D: dict[str, Any] = {"data_format": "NHWC", "dilations": [1, 1, 1, 1], "explicit_paddings": []}
+_3D: dict[str, Any] = {"data_format": "NDHWC", "dilations": [1, 1, 1, 1, 1]}
 
 
 def _window(node: Node, kernel: Value) -> Window:
@@ -34,10 +35,14 @@ def _window(node: Node, kernel: Value) -> Window:
 
 def _weights(b: Builder, node: Node, kernel: Value) -> Value:
     """From TensorFlow's [*kernel, in, out] to ONNX's [out, in, *kernel]."""
-    count = rank(kernel) - 2
-    if node.kind.startswith("Depthwise"):
-        kernel = reshape(b, kernel, shape_of(b, kernel, 0, count), 1, size(kernel, -2) * size(kernel, -1))
-    return transpose(b, kernel, [count + 1, count, *range(count)])
+    count, is_depthwise = rank(kernel) - 2, node.kind.startswith("Depthwise")
+    # A detector's heads share their kernels, and the file should hold each once.
+    turned = kernel.meta.setdefault("turned", {}) if is_constant(kernel) else {}
+    if is_depthwise not in turned:
+        if is_depthwise:
+            kernel = reshape(b, kernel, shape_of(b, kernel, 0, count), 1, size(kernel, -2) * size(kernel, -1))
+        turned[is_depthwise] = transpose(b, kernel, [count + 1, count, *range(count)])
+    return turned[is_depthwise]
 
 
 def _groups(node: Node, kernel: Value, channels: int | str | None) -> int:

@@ -11,7 +11,7 @@ from sliceconv.readers.tensorflow.node import Node, rule
 from sliceconv.readers.tensorflow.ops.common import filled, iota, reshape, scalar, shape_of, tell_shape, unsqueeze
 from sliceconv.readers.tensorflow.ops.lists import lengthened
 
-_LOWEST = np.finfo(np.float32).min
+_LOWEST = float(np.finfo(np.float32).min)
 
 
 def _selected(b: Builder, boxes: Value, scores: Value, most: Value, overlap: Value, least: Value) -> Value:

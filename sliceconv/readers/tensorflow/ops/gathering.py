@@ -167,7 +167,9 @@ def list_diff(b: Builder, node: Node) -> Sequence[Value]:
 def dynamic_partition(b: Builder, node: Node) -> Sequence[Value]:
     x, parts = node.inputs
     rows, parts = reshape(b, x, b.op("Size", parts), shape_of(b, x, rank(parts))), reshape(b, parts, -1)
-    return [b.op("Gather", rows, _true_positions(b, b.op("Equal", parts, at))) for at in range(node["num_partitions"])]
+    return [
+        b.op("Gather", rows, _true_positions(b, b.op("Equal", parts, at))) for at in range(node.count("num_partitions"))
+    ]
 
 
 @rule("DynamicStitch", "ParallelDynamicStitch")

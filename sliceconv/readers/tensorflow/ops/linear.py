@@ -40,7 +40,7 @@ def batch_matmul(b: Builder, node: Node) -> Value:
     return b.op("MatMul", _flipped(b, x, node["adj_x"]), _flipped(b, y, node["adj_y"]))
 
 
-@rule("Einsum", "XlaEinsum")
+@rule("Einsum")
 def einsum_(b: Builder, node: Node) -> Value:
     return einsum(b, node["equation"], node.inputs)
 

@@ -73,7 +73,7 @@ def image_patches(b: Builder, node: Node) -> Value:
     x = node.input(0)
     if node["padding"] == "SAME":
         x = channels_last(b, window.pad_same(b, channels_first(b, x, 4)), 4)
-    counts = []
+    counts: list[Value] = []
     for at in (1, 0):  # each spatial axis becomes two: the position, and the cell of the window
         room = b.op("Sub", b.dim(x, 1 + at), window.spans[at] - window.strides[at])
         counts.insert(0, b.op("Div", room, window.strides[at]))

@@ -1,5 +1,7 @@
 """Simulated quantization, and weights that are stored quantized."""
 
+from typing import Any
+
 import numpy as np
 
 from sliceconv.errors import Unsupported
@@ -33,7 +35,7 @@ def _per_channel(b: Builder, node: Node, bound: Value) -> Value:
     return bound if node["axis"] == -1 else unsqueeze(b, bound, range(1, rank(node.input(0)) - node["axis"]))
 
 
-_SIMULATED = {"signed_input": True, "narrow_range": False, "axis": -1}
+_SIMULATED: dict[str, Any] = {"signed_input": True, "narrow_range": False, "axis": -1}
 
 
 @rule(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from sliceconv.graph.values import Value, dims, dtype
 from sliceconv.readers.tensorflow.node import Node, rule
 from sliceconv.readers.tensorflow.ops.common import clamp, iota, reshape, tell_shape, unsqueeze, with_rank
 
-_GRID = {"align_corners": False, "half_pixel_centers": False}
+_GRID: dict[str, Any] = {"align_corners": False, "half_pixel_centers": False}
 _CUBIC_STEPS = 1024  # TensorFlow looks its cubic weights up in a table
 
 
@@ -26,7 +27,9 @@ def _resize(b: Builder, node: Node, x: Value, **settings: str) -> Value:
     x = channels_first(b, x, 4)
     factors = _whole_factors(dims(x), elements(_size(b, node)))
     scales, sizes = (
-        (np.float32([1, 1, *factors]), None) if factors else (None, b.vector(b.op("Shape", x, end=2), _size(b, node)))
+        (b.const([1, 1, *factors], np.float32), None)
+        if factors
+        else (None, b.vector(b.op("Shape", x, end=2), _size(b, node)))
     )
     return channels_last(b, b.op("Resize", x, None, scales, sizes, coordinate_transformation_mode=grid, **settings), 4)
 
@@ -69,7 +72,9 @@ def nearest(b: Builder, node: Node) -> Value:
     # With a power of 2, no rounding can move a position across the edge of a pixel.
     if factors and not node["align_corners"] and dtype(x) == np.float32 and all(f.bit_count() == 1 for f in factors):
         settings = {"mode": "nearest", "nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"}
-        return channels_last(b, b.op("Resize", channels_first(b, x), None, np.float32([1, 1, *factors]), **settings))
+        return channels_last(
+            b, b.op("Resize", channels_first(b, x), None, b.const([1, 1, *factors], np.float32), **settings)
+        )
 
     def along(x: Value, axis: int, positions: Value, step: Value) -> Value:
         positions = b.op("Mul", b.op("Add", positions, 0.5) if node["half_pixel_centers"] else positions, step)

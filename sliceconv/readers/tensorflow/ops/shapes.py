@@ -92,7 +92,7 @@ def pack(b: Builder, node: Node) -> Value:
 
 @rule("Unpack", axis=0)
 def unpack(b: Builder, node: Node) -> Sequence[Value]:
-    x, axis, count = node.input(0), node["axis"], node["num"]
+    x, axis, count = node.input(0), node["axis"], node.count("num")
     if elements(x) is not None or count < 2:
         return [b.op("Gather", x, np.int64(at), axis=axis) for at in range(count)]
     return [b.op("Squeeze", part, [axis]) for part in b.ops("Split", count, x, [1] * count, axis=axis)]
@@ -115,7 +115,7 @@ def _concat(b: Builder, parts: list[Value], axis: int) -> Value:
 
 @rule("Split")
 def split(b: Builder, node: Node) -> Sequence[Value]:
-    axis, x, count = one_int(node.input(0), "axis"), node.input(1), node["num_split"]
+    axis, x, count = one_int(node.input(0), "axis"), node.input(1), node.count("num_split")
     return _split(b, x, b.op("Expand", b.op("Div", b.dim(x, axis), count), [count]), axis, count)
 
 
@@ -125,7 +125,7 @@ def split_v(b: Builder, node: Node) -> Sequence[Value]:
     if (known := constant(sizes)) is None or -1 in known:
         rest = b.op("Sub", b.dim(x, axis), b.op("ReduceSum", b.op("Max", sizes, 0)))
         sizes = b.op("Where", b.op("Less", sizes, 0), rest, sizes)
-    return _split(b, x, sizes, axis, node["num_split"])
+    return _split(b, x, sizes, axis, node.count("num_split"))
 
 
 def _split(b: Builder, x: Value, sizes: Value, axis: int, count: int) -> Sequence[Value]:

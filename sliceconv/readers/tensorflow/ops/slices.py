@@ -1,5 +1,7 @@
 """Slices, and the ops that write to one. What their numbers mean is the normalizer's business."""
 
+from typing import Any
+
 import numpy as np
 
 from sliceconv.graph.builder import Builder
@@ -10,7 +12,7 @@ from sliceconv.readers.tensorflow.ops.common import filled, iota, like, reshape,
 from sliceconv.slices.dialects import tf, tf_slice
 from sliceconv.slices.dialects.common import MASKS
 
-_NO_MASKS = dict.fromkeys(MASKS, 0)
+_NO_MASKS: dict[str, Any] = dict.fromkeys(MASKS, 0)
 
 
 def _strided(b: Builder, node: Node, x: Value) -> Value:

@@ -1,7 +1,5 @@
 """Constants, variables, copies and random numbers."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from sliceconv.graph.builder import Builder, type_code
@@ -12,7 +10,7 @@ from sliceconv.readers.tensorflow.ops.common import filled, like, scalar, shape_
 from sliceconv.readers.tensorflow.program import IDENTITIES, VARIABLES
 
 
-@rule("Const", "HostConst", *VARIABLES)
+@rule("Const", *VARIABLES)
 def const(b: Builder, node: Node) -> Item:
     array = node.context.variable(node.op.name) if node.kind in VARIABLES else node["value"]
     return Complex(b.const(array.real), b.const(array.imag)) if array.dtype.kind == "c" else b.const(array)
@@ -94,11 +92,18 @@ def truncated_normal(b: Builder, node: Node) -> Value:
     return b.op("Clip", b.op("Squeeze", b.op("GatherElements", draws, first, axis=0), [0]), -2, 2)
 
 
+@rule("RandomShuffle", seed=0, seed2=0)
+def shuffle(b: Builder, node: Node) -> Value:
+    x = node.input(0)
+    keys = _draw(b, node, "RandomUniform", b.dim(x, 0), np.dtype(np.float32))
+    return like(b, b.op("Gather", x, b.ops("TopK", 2, keys, b.dim(x, 0))[1]), x)
+
+
 @rule("Multinomial", seed=0, seed2=0, output_dtype=np.int64)
-def multinomial(b: Builder, node: Node) -> Sequence[Value]:
+def multinomial(b: Builder, node: Node) -> Value:
     """The largest of the logits with Gumbel noise added is a draw from their softmax."""
     logits, count = b.cast(node.input(0), np.float32), node.input(1)
     unit = _draw(b, node, "RandomUniform", b.vector(b.dim(logits, 0), count, b.dim(logits, 1)), np.dtype(np.float32))
     noise = b.op("Log", b.op("Neg", b.op("Log", b.op("Clip", unit, 1e-30, 1 - 1e-7))))
     drawn = b.op("ArgMax", b.op("Sub", b.op("Unsqueeze", logits, [1]), noise), axis=2, keepdims=0)
-    return [b.cast(drawn, node["output_dtype"])]
+    return b.cast(drawn, node["output_dtype"])
