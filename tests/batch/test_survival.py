@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.batch.models import endless, listing, outcomes, run, small, staging_folders
+from tests.batch.models import endless, listing, outcomes, run, small, staging_folders, tree
 from tests.support.command import COMMAND
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it finds child processes in /proc")
@@ -100,6 +100,15 @@ def test_a_timeout_costs_one_model(stuck, tmp_path):
     rows = ending(process, tmp_path, [worker, *runtimes])
     assert outcomes(rows) == {"a.onnx": "converted", "b.onnx": "timeout", "c.onnx": "converted"}
     assert (process.returncode, listing(tmp_path / "out")) == (1, ["a.onnx", "c.onnx"])
+
+
+def test_a_runtime_that_starts_slowly_does_not_use_up_the_limit(tmp_path, monkeypatch):
+    small(tmp_path / "m/a.onnx")
+    slow_start = "import sys, time\nif sys.orig_argv[-2].endswith('.runtimes'): open('slept', 'w'); time.sleep(9)"
+    tree(tmp_path, "site/sitecustomize.py", content=slow_start)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+    assert outcomes(run(tmp_path, *ARGUMENTS, "--verify", "--timeout", 8)[1]) == {"a.onnx": "converted"}
+    assert (tmp_path / "slept").exists()
 
 
 @pytest.mark.parametrize(

@@ -97,13 +97,15 @@ class Runner:
     def _convert(self, task: Task) -> Record:
         """The worker writes into a staging folder that is ours, so it can be killed at any moment."""
         with self.pool.borrow() as worker:
-            prepared = worker.call("prepare", {"source": str(task.source), "to": task.to})
+            route = {"source": str(task.source), "to": task.to}
+            is_check_timed = task.check is not None and task.timeout is not None
+            prepared = worker.call("prepare", route | {"with_runtimes": is_check_timed})
             files = [*own_files(task.source), *map(Path, prepared["external_data"])]
             # Hashed before they are read: a file that changes meanwhile is then converted again next time.
             sources, check = records.digests(files, _home(task)), _check(task)
             task.target.parent.mkdir(parents=True, exist_ok=True)  # `staged` would take it from under another model
             with staged(task.target, files) as path:
-                arguments = {"source": str(task.source), "target": str(path), "to": task.to, **task.options}
+                arguments = {**route, "target": str(path), **task.options}
                 if task.check is not None:
                     arguments |= {"verify": True, **task.check} | ({"timeout": task.timeout} if task.timeout else {})
                 try:

@@ -9,6 +9,7 @@ import signal
 import sys
 import threading
 import traceback
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -18,16 +19,21 @@ from sliceconv.operations import routes
 from sliceconv.operations.batch.discovery import external_data
 from sliceconv.operations.convert import convert
 from sliceconv.operations.verify import VerificationFailed, warm_runtimes
-from sliceconv.operations.verify.child import TimedOut
+from sliceconv.operations.verify.child import TimedOut, child_for
 
 _FAILURES = {VerificationFailed: "mismatch", TimedOut: "timeout"}
 
 
-def prepare(source: str, to: Format) -> dict[str, Any]:
+def prepare(source: str, to: Format, with_runtimes: bool) -> dict[str, Any]:
     """Import what the route needs, so that the model's time limit does not pay for it."""
     with about(source):
-        routes.reader(identify(Path(source)).format)
+        format = identify(Path(source)).format
+    routes.reader(format)
     routes.emitter(to)
+    with ExitStack() as stack:
+        kept = [side for side in (format, to) if with_runtimes and side != "openvino"]  # that one starts anew each time
+        for child in [stack.enter_context(child_for(side)) for side in kept]:
+            child.wait_until_ready()
     return {"external_data": list(map(str, external_data(Path(source))))}
 
 
