@@ -77,6 +77,11 @@ def clamp(b: Builder, x: Value, low: Operand, high: Operand) -> Value:
     return b.op("Min", b.op("Max", x, low), high)
 
 
+def widened(b: Builder, x: Value) -> Value:
+    """Many of ONNX's ops take no integers of fewer than 32 bits."""
+    return b.cast(x, np.int32) if dtype(x).kind in "iub" and dtype(x).itemsize < 4 else x
+
+
 def lowest(x: Value) -> float:
     return np.iinfo(dtype(x)).min if dtype(x).kind in "iu" else -np.inf
 

@@ -11,7 +11,7 @@ from sliceconv.graph.builder import Builder
 from sliceconv.graph.values import Value, dims, dtype, rank
 from sliceconv.readers.tensorflow.items import Complex, Item
 from sliceconv.readers.tensorflow.node import Node, rule
-from sliceconv.readers.tensorflow.ops.common import clamp, filled, shape_of, unsqueeze
+from sliceconv.readers.tensorflow.ops.common import clamp, filled, shape_of, unsqueeze, widened
 
 Formula = Callable[..., Value]
 
@@ -99,7 +99,7 @@ def _shift(b: Builder, x: Value, count: Value) -> Value:
     return b.op("Gather", powers, clamp(b, b.cast(count, np.int64), 0, len(powers) - 1))
 
 
-_SAME_NAME = "Abs Acos Acosh Asin Asinh Atan Atanh Cos Cosh Erf Exp Log Neg Relu Sigmoid Sign Sin Sinh Sqrt Tan Tanh"
+_SAME_NAME = "Abs Acos Acosh Asin Asinh Atan Atanh Cos Cosh Erf Exp Log Neg Sigmoid Sign Sin Sinh Sqrt Tan Tanh"
 UNARY: dict[str, Formula] = {
     **{op: _same(op) for op in _SAME_NAME.split()},
     "Ceil": _rounding("Ceil"),
@@ -115,6 +115,7 @@ UNARY: dict[str, Formula] = {
     "Log1p": _log1p,
     "LogicalNot": _same("Not"),
     "Reciprocal": _same("Reciprocal"),
+    "Relu": lambda b, x: x if dtype(x).kind == "u" else b.op("Relu", x),
     "Relu6": lambda b, x: b.op("Clip", x, 0, 6),
     "Rint": _rounding("Round"),
     "Round": _rounding("Round"),
@@ -126,7 +127,6 @@ UNARY: dict[str, Formula] = {
 }
 BINARY: dict[str, Formula] = {
     **{op: _same(op) for op in ("Add", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "Div", "Greater", "Less", "Mul")},
-    **{op: _same(op) for op in ("Pow", "Sub")},
     "AddV2": _same("Add"),
     "Atan2": atan2,
     "DivNoNan": lambda b, x, y: _zero_where(b, y, b.op("Div", x, y)),
@@ -141,8 +141,10 @@ BINARY: dict[str, Formula] = {
     "Minimum": _same("Min"),
     "Mod": _same("Mod", fmod=1),
     "MulNoNan": lambda b, x, y: _zero_where(b, y, b.op("Mul", x, y)),
+    "Pow": lambda b, x, y: b.cast(b.op("Pow", widened(b, x), widened(b, y)), dtype(x)),
     "RealDiv": _same("Div"),
     "SquaredDifference": lambda b, x, y: _square(b, b.op("Sub", x, y)),
+    "Sub": _same("Sub"),
     "TruncateDiv": lambda b, x, y: _truncate(b, b.op("Div", x, y)),
     "TruncateMod": _same("Mod", fmod=1),
     "Xdivy": lambda b, x, y: _zero_where(b, x, b.op("Div", x, y)),

@@ -16,6 +16,7 @@ from sliceconv.readers.tensorflow.ops.common import (
     scalar,
     tell_shape,
     unsqueeze,
+    widened,
     with_rank,
 )
 
@@ -39,9 +40,7 @@ def reduce(b: Builder, node: Node) -> Value:
         total = _reduce(b, node, "ReduceSum", b.cast(x, np.int64))
         count = b.op("Div", b.op("Size", x), b.op("Max", b.op("Size", total), 1))
         return b.cast(b.op("Div", total, count), dtype(x))
-    if dtype(x).kind in "iu" and dtype(x).itemsize < 4:
-        return b.cast(_reduce(b, node, f"Reduce{node.kind}", b.cast(x, np.int32)), dtype(x))
-    return _reduce(b, node, f"Reduce{node.kind}", x)
+    return b.cast(_reduce(b, node, f"Reduce{node.kind}", widened(b, x)), dtype(x))
 
 
 @rule("All", "Any", keep_dims=False)
@@ -66,16 +65,14 @@ def l2_loss(b: Builder, node: Node) -> Value:
 
 @rule("ArgMax", "ArgMin", output_type=np.int64)
 def arg_extreme(b: Builder, node: Node) -> Value:
-    x = node.input(0)
-    x = b.cast(x, np.int32) if dtype(x) == np.bool_ else x
+    x = widened(b, node.input(0))
     return b.cast(b.op(node.kind, x, axis=one_int(node.input(1), "axis"), keepdims=0), node["output_type"])
 
 
 @rule("Cumsum", exclusive=False, reverse=False)
 def cumsum(b: Builder, node: Node) -> Value:
     x, axis = node.input(0), scalar(b, node.input(1))
-    wide = b.cast(x, np.int32) if dtype(x).kind in "iu" and dtype(x).itemsize < 4 else x
-    return b.cast(b.op("CumSum", wide, axis, exclusive=node["exclusive"], reverse=node["reverse"]), dtype(x))
+    return b.cast(b.op("CumSum", widened(b, x), axis, exclusive=node["exclusive"], reverse=node["reverse"]), dtype(x))
 
 
 @rule("Cumprod", exclusive=False, reverse=False)

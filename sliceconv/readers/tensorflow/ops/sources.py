@@ -48,7 +48,9 @@ def filled_like(b: Builder, node: Node) -> Value:
 
 @rule("Range")
 def range_(b: Builder, node: Node) -> Value:
-    return b.op("Range", *(scalar(b, value) for value in node.inputs))
+    kind = dtype(node.input(0))
+    wide = np.float32 if kind == np.float16 else kind
+    return b.cast(b.op("Range", *(b.cast(scalar(b, value), wide) for value in node.inputs)), kind)
 
 
 @rule("LinSpace")
