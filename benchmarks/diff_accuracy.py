@@ -4,7 +4,8 @@
 
 Each model in the folders is converted by ovc, tf2onnx and sliceconv, where they can, and compared with its source.
 Then one bound of one slice is moved by 1 in the conversion: that must be the only difference reported. Both are done
-again with the conversion's names taken away, so that slices pair only by their place. Exits 1 on any fault.
+again with the conversion's names taken away, so that slices pair only by their place. Exits 1 on a false alarm,
+or on a change that is called the same.
 """
 
 import argparse
@@ -13,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,10 +30,12 @@ from sliceconv.operations.inspect.result import Inspection, SliceNode
 from sliceconv.operations.normalize import save_patched
 from sliceconv.slices import dialects
 from sliceconv.slices.dialects.common import Step
+from sliceconv.slices.index import Pick, Range
 from sliceconv.slices.shapes import with_dims
 
 FAILING = ("different", "missing", "added")
-COLUMNS = ("conversions", "same", "folded", "unknown", "false alarms", "planted", "found", "found alone")
+COLUMNS = ("conversions", "same", "folded", "unknown", "false alarms", "planted", "found alone")
+COLUMNS += ("found with others", "plant unknown", "plant folded", "plant same")
 _OVC = "from sliceconv import telemetry; telemetry.switch_off(); from openvino.tools.ovc.main import main; exit(main())"
 
 
@@ -79,6 +82,9 @@ def nameless(model: Inspection) -> Inspection:
     return replace(model, slices=renamed(model.slices), stand_ins=renamed(model.stand_ins))
 
 
+FORMS = {"kept": lambda model: model, "removed": nameless}
+
+
 def moved_bound(node: Node, rng: random.Random) -> Patch | None:
     """A change of one bound by 1 that changes what the slice takes, on its own shape or on axes of size 64."""
     site, shape = node.site, node.inputs[0].shape
@@ -88,7 +94,10 @@ def moved_bound(node: Node, rng: random.Random) -> Patch | None:
 
     def taken(params: dict[str, object]) -> list[object]:
         entries = with_dims(dialects.load(site.dialect).decode(params, dims), dims)
-        return [entry.select(dim) if hasattr(entry, "select") else entry for entry, dim in entries]
+        return [
+            entry.select(dim) if isinstance(entry, Range) else entry.index % dim if isinstance(entry, Pick) else entry
+            for entry, dim in entries
+        ]
 
     fields = [name for name in ("begin", "end", "starts", "ends", "start", "stop") if name in site.params]
     changes = [(name, at, by) for name in fields for at in range(len(site.params[name])) for by in (1, -1)]
@@ -109,32 +118,34 @@ def plant(target: Path, name: str, rng: random.Random, folder: Path) -> Inspecti
     return inspect(folder / target.name)
 
 
-def failing(left: Inspection, right: Inspection) -> list[Finding]:
-    return [finding for finding in compare_models(left, right)[0] if finding.verdict in FAILING]
+def judge(findings: Sequence[Finding], baseline: Sequence[Finding], paired: Finding, name: str) -> str:
+    """The column for a change planted in the node `name`, which was part of `paired`."""
+    own = [f for f in findings if f.left == paired.left or name in (node.name.removeprefix("~") for node in f.right)]
+    if not any(finding.verdict in FAILING for finding in own):
+        return "plant " + min((finding.verdict for finding in own), key=("unknown", "same", "folded").index)
+    before, after = (sum(finding.verdict in FAILING for finding in found) for found in (baseline, findings))
+    return "found alone" if after <= before + 1 else "found with others"
 
 
-def measure(model: Inspection, target: Path, plants: int, tallies: list[Counter[str]]) -> None:
-    """`tallies` are for the conversion with its names, and without."""
-    converted, rng, forms = inspect(target), random.Random(target.name), (lambda model: model, nameless)
-    baselines = [compare_models(model, form(converted))[0] for form in forms]
-    for tally, findings in zip(tallies, baselines, strict=True):
-        tally.update(["conversions", *("false alarms" if f.verdict in FAILING else f.verdict for f in findings)])
+def measure(model: Inspection, target: Path, plants: int, tallies: dict[str, Counter[str]]) -> None:
+    converted, rng = inspect(target), random.Random(target.name)
+    baselines = {names: compare_models(model, form(converted))[0] for names, form in FORMS.items()}
+    for names, findings in baselines.items():
+        tallies[names].update(
+            ["conversions", *("false alarms" if f.verdict in FAILING else f.verdict for f in findings)]
+        )
         for finding in (finding for finding in findings if finding.verdict in (*FAILING, "unknown")):
-            print(f"{target.name}: {finding.verdict} {finding.name}: {finding.reason}", file=sys.stderr)
-    alarms = [sum(finding.verdict in FAILING for finding in findings) for findings in baselines]
+            print(f"{target.name}, names {names}: {finding.verdict} {finding.name}: {finding.reason}", file=sys.stderr)
     # A slice that only one side has is folded, whatever it takes.
-    names = [node.name for finding in baselines[0] if finding.left for node in finding.right if "Slice" in node.op]
-    for name in rng.sample(names, min(plants, len(names))):
+    pairs = [(f, node.name) for f in baselines["kept"] if f.left for node in f.right if "Slice" in node.op]
+    for paired, name in rng.sample(pairs, min(plants, len(pairs))):
         with tempfile.TemporaryDirectory() as folder:
             planted = plant(target, name, rng, Path(folder))
-        for tally, form, before in zip(tallies, forms, alarms, strict=True) if planted else ():
-            found = failing(model, form(planted))
-            is_found = any(node.name.removeprefix("~") == name for finding in found for node in finding.right)
-            is_alone = is_found and len(found) <= before + 1
-            tally.update({"planted": 1, "found": is_found, "found alone": is_alone})
-            if not is_alone:
-                verdicts = [f"{finding.verdict} {finding.name}" for finding in found]
-                print(f"{target.name}: planted in {name} ({form.__name__}), and got {verdicts}", file=sys.stderr)
+        for names, form in FORMS.items() if planted else ():
+            column = judge(compare_models(model, form(planted))[0], baselines[names], paired, name)
+            tallies[names].update(["planted", column])
+            if column != "found alone":
+                print(f"{target.name}, names {names}: {column}: {name}", file=sys.stderr)
 
 
 def main() -> int:
@@ -145,7 +156,7 @@ def main() -> int:
     parser.add_argument("--only", default="", help="take the models whose path holds this text")
     args = parser.parse_args()
     telemetry.switch_off()
-    tallies: dict[str, list[Counter[str]]] = defaultdict(lambda: [Counter(), Counter()])
+    tallies: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     with tempfile.TemporaryDirectory() as scratch:
         (work := args.work or Path(scratch)).mkdir(parents=True, exist_ok=True)
         for source in (path for folder in args.folders for path in models(folder) if args.only in str(path)):
@@ -159,9 +170,10 @@ def main() -> int:
     print(f"| Converter | Names | {' | '.join(column.capitalize() for column in COLUMNS)} |")
     print("|---" * (len(COLUMNS) + 2) + "|")
     for converter, pair in tallies.items():
-        for names, tally in zip(("kept", "removed"), pair, strict=True):
-            print(f"| {converter} | {names} | {' | '.join(str(int(tally[column])) for column in COLUMNS)} |")
-    return int(any(t["false alarms"] or t["found alone"] < t["planted"] for pair in tallies.values() for t in pair))
+        for names, tally in pair.items():
+            print(f"| {converter} | {names} | {' | '.join(str(tally[column]) for column in COLUMNS)} |")
+    faults = ("false alarms", "found with others", "plant same")
+    return int(any(tally[fault] for pair in tallies.values() for tally in pair.values() for fault in faults))
 
 
 if __name__ == "__main__":

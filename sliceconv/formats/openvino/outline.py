@@ -25,7 +25,7 @@ _OPS: dict[str, tuple[str, Operands]] = {
         identity="Identity Result",
         map="Abs BatchNormInference Ceiling Clamp Cos Elu Erf Exp FakeQuantize Floor Gelu HSigmoid HSwish LRN Log "
         "LogSoftmax MVN Mish NormalizeL2 PReLU ReLU Round Sigmoid Sign Sin SoftMax SoftPlus Softmax Sqrt Swish Tanh",
-        elementwise="Mod Power SquaredDifference",
+        elementwise="Power SquaredDifference",
         ranked="BatchToSpace DepthToSpace Interpolate SpaceToBatch SpaceToDepth Tile",
         deconv="ConvolutionBackpropData GroupConvolutionBackpropData",
         recurrent="GRUCell GRUSequence LSTMCell LSTMSequence RNNCell RNNSequence",
@@ -34,7 +34,9 @@ _OPS: dict[str, tuple[str, Operands]] = {
         einsum="Einsum",
         scatter="ScatterElementsUpdate ScatterUpdate",
     ),
-    **kinds(add="Add", sub="Subtract", mul="Multiply", mod="FloorMod", min="Minimum", max="Maximum", neg="Negative"),
+    **kinds(
+        add="Add", sub="Subtract", mul="Multiply", mod="FloorMod Mod", min="Minimum", max="Maximum", neg="Negative"
+    ),
     **kinds(less="Less", greater="Greater", less_equal="LessEqual", greater_equal="GreaterEqual", equal="Equal"),
     **kinds(not_equal="NotEqual", and_="LogicalAnd", or_="LogicalOr", not_="LogicalNot", where="Select"),
     **kinds(shape="ShapeOf", range="Range"),
@@ -114,6 +116,8 @@ def _finish(file: IrFile, layer: Layer, node: Node) -> None:
         node.operands["dialect"] = "openvino-slice"
     elif node.kind == "cast":
         node.operands["to"] = _CASTS.get(str(node.operands.get("to")).lower(), "")
+    elif layer.type == "Mod":
+        node.operands["truncates"] = True
     elif node.kind == "div":
         node.operands.setdefault("floors", True)
     elif node.kind == "expand" and len(node.inputs) > 2 and layer.attributes.get("mode", "").lower() == "explicit":

@@ -48,7 +48,7 @@ def parts_of(node: Node) -> list[Tensor]:
 
 
 def product(dims: Sequence[Term]) -> Term:
-    return reduce(partial(terms.apply, "mul"), dims, 1)
+    return reduce(partial(terms.apply, "mul"), [1, *dims])
 
 
 def _broadcast(shapes: Sequence[Dims]) -> Dims:
@@ -74,7 +74,7 @@ def _slice(node: Node) -> Dims:
         if isinstance(entry, Range) and isinstance(dim, int) and entry.static():
             dims.append(len(entry.select(dim)))
         elif not isinstance(entry, Pick):
-            dims.append(dim if isinstance(entry, NewAxis) or normal_range(entry) == FULL else None)
+            dims.append(dim if not isinstance(entry, Range) or normal_range(entry) == FULL else None)
     return dims
 
 
@@ -216,7 +216,7 @@ def _image(node: Node) -> Dims:
         return [values[axis] for axis in spatial] if len(values) == len(dims) else values
 
     if kernel is not None:
-        windows = list(kernel[: len(spatial)] if last is not None else kernel[-len(spatial) :])
+        windows: list[Any] = list(kernel[: len(spatial)] if last is not None else kernel[-len(spatial) :])
     else:
         windows = along("window", None)
     padding, pads = given.get("padding", "").upper(), _pads(node, len(spatial))
@@ -224,7 +224,7 @@ def _image(node: Node) -> Dims:
         if dims[axis] is None or type(windows[at]) is not int or given.get("ceil") in (1, "ceil", "ceil_torch"):
             dims[axis] = None
             continue
-        change = 0 if padding.startswith("SAME") else (1 - windows[at]) * along("dilations", 1)[at]
+        change: Term = 0 if padding.startswith("SAME") else (1 - windows[at]) * along("dilations", 1)[at]
         if not padding.startswith(("SAME", "VALID")):
             change = terms.add(change, known(pads)[at])
         reach = terms.add(dims[axis], terms.subtract(change, 1))

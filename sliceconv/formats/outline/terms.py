@@ -20,6 +20,7 @@ OPERATORS: dict[str, Callable[..., int]] = {
     "div": lambda a, b: abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1),
     "floordiv": operator.floordiv,
     "mod": operator.mod,
+    "rem": lambda a, b: abs(a) % abs(b) * (-1 if a < 0 else 1),
     "min": min,
     "max": max,
     "less": lambda a, b: int(a < b),
@@ -62,23 +63,26 @@ def apply(name: str, *args: Term) -> Term:
         return OPERATORS[name](*args)
     if name in _COMMUTATIVE:
         args = tuple(sorted(args, key=lambda arg: (not isinstance(arg, int), repr(arg))))
-    match (name, *args):
-        case "mul", int(factor), term:
-            return total((factor, term))
-        case "div" | "floordiv", term, 1:
-            return term
-        case "div", a, b if _is_natural(a) and _is_natural(b):
-            return apply("floordiv", a, b)
+    term: Any = (name, *args)
+    match term:
+        case "mul", int(factor), b:
+            return total((factor, b))
+        case "div" | "floordiv", a, 1:
+            return a
+        case "div" | "rem", a, b if _is_natural(a) and _is_natural(b):
+            return apply("floordiv" if name == "div" else "mod", a, b)
+        case "div" | "floordiv" | "mod" | "rem", a, b if (whole := _rounded_from(a, b)) is not None:
+            return apply("floordiv", whole, b) if "div" in name else 0
         case "floordiv", ("sum", constant, *parts), int(by) if by and not any(factor % by for factor, _ in parts):
-            return total((1, constant // by), *((factor // by, term) for factor, term in parts))
+            return total((1, constant // by), *((factor // by, item) for factor, item in parts))
         case "where", int(condition), a, b:
             return a if condition else b
         case "where", ("less", low, high), a, b if {a, b} == {low, high}:
             return apply("min" if a == low else "max", a, b)
         case ("where", _, a, b) | ("min" | "max", a, b) if a == b:
             return a
-        case "and", int(flag), term:
-            return term if flag else 0
+        case "and", int(flag), b:
+            return b if flag else 0
         case "equal" | "less", a, b if isinstance(gap := subtract(a, b), int):
             return OPERATORS[name](gap, 0)
         case "equal", a, b if _is_far(subtract(a, b)):
@@ -97,7 +101,13 @@ def apply(name: str, *args: Term) -> Term:
             return a
         case "less", int(a), b if a < 0 and _is_natural(b):
             return 1
-    return (name, *args)
+    return term
+
+
+def _rounded_from(term: Term, by: Term) -> Term | None:
+    """The `a` of `a - mod(a, by)`, which is how a format that truncates says a floor division."""
+    inner = (part[1] for part in parts(term) if part[0] == "mod" and part[2] == by)
+    return next((a for a in inner if term == subtract(a, ("mod", a, by))), None)
 
 
 def _is_far(gap: Any) -> bool:
@@ -113,7 +123,7 @@ def _is_natural(term: Term) -> bool:
         return term[1] >= 0 and all(factor > 0 and _is_natural(item) for factor, item in term[2:])
     if term[0] == "max":
         return any(map(_is_natural, term[1:]))
-    return term[0] == "dim" or (term[0] in ("mul", "floordiv", "min") and all(map(_is_natural, term[1:])))
+    return term[0] == "dim" or (term[0] in ("mul", "floordiv", "mod", "min") and all(map(_is_natural, term[1:])))
 
 
 def parts(term: Term) -> Iterator[Atom]:

@@ -11,13 +11,13 @@ import numpy as np
 
 from sliceconv.formats.outline.dims import known, parts_of, permutation, product, split_sizes
 from sliceconv.formats.outline.graph import SMALL, Node, Tensor
-from sliceconv.formats.outline.terms import Term, add, apply, subtract
+from sliceconv.formats.outline.terms import OPERATORS, Term, add, apply, subtract
 from sliceconv.slices.arrays import numpy_key
 
 Values = Sequence[Term]
 
 _ARITHMETIC: dict[str, Callable[..., Term]] = {
-    **{name: partial(apply, name) for name in ("mul", "div", "floordiv", "mod", "less", "equal", "and", "or", "where")},
+    **{name: partial(apply, name) for name in OPERATORS},
     "min": lambda *args: reduce(partial(apply, "min"), args),
     "max": lambda *args: reduce(partial(apply, "max"), args),
     "add": add,
@@ -45,7 +45,7 @@ def _arithmetic(node: Node) -> Values:
         raise ValueError
     kind, given = node.kind, node.operands
     if kind == "mod" and given.get("truncates"):
-        raise ValueError
+        kind = "rem"
     if kind == "div" and given.get("floors"):
         kind = "floordiv"
     count = max(map(len, columns))

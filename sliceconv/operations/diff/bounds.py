@@ -63,13 +63,13 @@ def _counted(start: Term, count: Term) -> Term:
 def _unguarded(given: Cut, size: Term) -> Cut:
     start, stop, step, clamps = given.start, given.stop, given.step, given.clamps
     backward, before_axis = apply("less", step, 0), subtract(0, size)
+    match start:
+        case ("max", a, b) if before_axis in (a, b):
+            start, clamps = b if a == before_axis else a, True
     match stop:
         # A stop of 0 keeps the result empty where the start would be clamped.
         case ("where", test, 0, other) if test == apply("and", backward, apply("less", start or 0, before_axis)):
             stop, clamps = other, False
-    match start:
-        case ("max", a, b) if before_axis in (a, b):
-            start, clamps = b if a == before_axis else a, True
     start, stop = _uncapped(start, size), _uncapped(stop, size)
     if start is not None and step == 1 and stop in _stops_after(start, size):
         return Cut(start, None, 1, single=True)

@@ -1,6 +1,6 @@
 """Compare two inspected models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sliceconv.formats.outline.terms import Atom, Term
 from sliceconv.operations.diff import pairing, unpaired
@@ -80,7 +80,7 @@ def _findings(
             yield finding(match.outcome, sides[0], sides[1])
 
 
-def _shape(node: SliceNode, other_inputs: dict[str, Shape]) -> Shape:
+def _shape(node: SliceNode, other_inputs: Mapping[str, Shape]) -> Shape:
     """The other side may know more of an input."""
     stated = next((other_inputs[name] for name in map(plain_name, node.context.source) if name in other_inputs), None)
     return merged(node.shape, stated) or node.shape

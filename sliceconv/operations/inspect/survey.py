@@ -71,7 +71,7 @@ class _Surveyor:
             site.dialect,
             _plain(site.params),
             shape,
-            site.index and output_shape(site.index, shape),
+            None if site.index is None else output_shape(site.index, shape),
             self._context(node, result, site),
             site.index,
         )
