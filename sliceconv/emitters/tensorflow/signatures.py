@@ -107,6 +107,7 @@ WIDER: dict[str, dict[str, str]] = {
     **dict.fromkeys(("AvgPool3D", "Complex", "LRN", "MatrixDeterminant", "MaxPool3D"), _HALVES),
     **dict.fromkeys(("LogSoftmax", "Mean", "Softmax", "Sum"), _HALVES),  # their kernels add up in half precision
     "MaxPool3D": _HALVES | dict.fromkeys(("int8", "uint8"), "float32"),
+    "Tile": {"uint16": "int32"},
     "TruncateMod": _HALVES | _SHORT,
 }
 """For each op, the dtypes that have no fit CPU kernel, and the one to compute in instead."""
