@@ -10,6 +10,13 @@ from sliceconv.graph.builder import Builder, type_code
 from sliceconv.graph.inference import OpenDims, tensor_type
 from sliceconv.graph.values import Value
 
+_TYPES = {
+    int: ir.AttributeType.INT,
+    float: ir.AttributeType.FLOAT,
+    str: ir.AttributeType.STRING,
+    list: ir.AttributeType.INTS,
+}
+
 
 def native(
     b: Builder,
@@ -22,6 +29,6 @@ def native(
 ) -> Value:
     """Unless `dtype` is given, the result has that of the first input."""
     assert inputs[0] is not None
-    typed = ir.convenience.convert_attributes(attributes)
+    typed = [ir.Attr(name, _TYPES[type(value)], value) for name, value in attributes.items()]
     kind = inputs[0].type if dtype is None else tensor_type(type_code(dtype))
     return b.add(op, inputs, typed, [(kind, shape)], domain="tensorflow")[0]

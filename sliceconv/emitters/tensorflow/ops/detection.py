@@ -32,7 +32,7 @@ def suppress(
 
     def add_class(turn: Tensor, rows: Tensor) -> list[Tensor]:
         image, kind = turn // classes, turn % classes
-        own_scores = g.op("GatherNd", scores, sizes.packed(g, [image, kind]))
+        own_scores = g.op("GatherV2", g.op("GatherV2", scores, image, 0), kind, 0)
         kept = g.op("NonMaxSuppressionV3", g.op("GatherV2", boxes, image, 0), own_scores, limit, *thresholds)
         zeros = kept * 0
         return [g.op("ConcatV2", [rows, g.op("Pack", [zeros + image, zeros + kind, kept], axis=1)], 0)]

@@ -6,6 +6,7 @@ from sliceconv.emitters.tensorflow import sizes
 from sliceconv.emitters.tensorflow.graph import Graph, Size, Tensor
 from sliceconv.emitters.tensorflow.sizes import narrowed, packed, size
 from sliceconv.emitters.tensorflow.walker import rule
+from sliceconv.graph.values import Dims
 
 _SCATTERS = {
     "none": "TensorScatterUpdate",
@@ -63,11 +64,22 @@ def _whole_from_front(g: Graph, x: Tensor, indices: Tensor, first_axis: int = 0)
 
 @rule("GatherND")
 def gather_nd(g: Graph, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
+    depth = size(indices, -1)
     indices = _whole_from_front(g, x, indices, batch_dims)
     if batch_dims:
         column = g.op("GatherV2", indices, [0], -1).shaped([*(indices.dims or ())[:-1], 1])
         indices = g.op("ConcatV2", [*(_grid(g, column, at, indices.rank) for at in range(batch_dims)), indices], -1)
-    return g.op("GatherNd", x, indices)
+    if x.dims is None or not isinstance(depth, int) or _are_filled(x.dims[batch_dims + depth :]):
+        return g.op("GatherNd", x, indices)
+    # GatherNd fails if what it takes is empty, so it only finds the rows for a plain gather.
+    outer, inner = sizes.sizes(x)[: batch_dims + depth], sizes.sizes(x)[batch_dims + depth :]
+    count = sizes.product(outer)
+    rows = g.op("GatherNd", g.op("Reshape", sizes.positions(g, count), packed(g, outer)), indices)
+    return g.op("GatherV2", g.op("Reshape", x, packed(g, [count, *inner])), rows, 0)
+
+
+def _are_filled(dims: Dims) -> bool:
+    return all(isinstance(dim, int) and dim for dim in dims)
 
 
 def _scatter(g: Graph, x: Tensor, coordinates: Tensor, updates: Tensor, reduction: str) -> Tensor:
