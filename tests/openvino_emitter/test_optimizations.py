@@ -33,3 +33,11 @@ def test_a_loop_of_no_turns_gives_back_what_its_body_never_reads(tmp_path):
         {"x": noise(3), "turns": np.array(n), "enter": np.array(go)} for n, go in ((0, True), (2, False), (2, True))
     ]
     assert_converts(source, "openvino", *trials)
+
+
+@pytest.mark.parametrize("rounding", ["Floor", "Ceil"])
+def test_a_whole_quotient_of_floats_stays_whole(tmp_path, rounding):
+    divisors = np.arange(1, 200, dtype=np.float32)
+    text = f"g (float[N,199] x) => (float[N,199] y) {{ quotient = Div(x, divisors)  y = {rounding}(quotient) }}"
+    source = write_onnx(tmp_path / "in.onnx", text, divisors=divisors)
+    assert_converts(source, "openvino", {"x": np.float32([[1], [7], [-3], [2.5]]) * divisors})

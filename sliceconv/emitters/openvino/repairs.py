@@ -5,19 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 import onnx_ir as ir
 
-from sliceconv.emitters.openvino.integers import equality_by_order, exact_division
+from sliceconv.emitters.openvino.arithmetic import equality_by_order, exact_division, wrap_around
 from sliceconv.emitters.openvino.loops import results_of_no_turns
 from sliceconv.emitters.openvino.recurrent import apply_lengths
 from sliceconv.emitters.restating import Restate, split_by_sizes
 from sliceconv.errors import Unsupported
 from sliceconv.graph.builder import Builder
+from sliceconv.graph.elements import elements
 from sliceconv.graph.rules import RuleTable
 from sliceconv.graph.values import FIX_SHAPES, Value, attributes, constant, dims, ints, operand, rank, shape, size
-from sliceconv.slices.index import MAX32
 
 REPAIRS: RuleTable[Restate] = RuleTable()
 rule = REPAIRS.rule
 
+rule("Add", "Mul", "Sub")(wrap_around)
 rule("Div")(exact_division)
 rule("Equal")(equality_by_order)
 rule("Loop")(results_of_no_turns)
@@ -100,9 +101,8 @@ def ceil_mode(b: Builder, node: ir.Node) -> Sequence[Value] | None:
 
 @rule("NonMaxSuppression")
 def non_max_suppression(b: Builder, node: ir.Node) -> None:
-    boxes = operand(node, 0)
-    if dims(boxes) is None or shape(boxes)[2] != 4:
-        node.replace_input_with(0, b.op("Reshape", boxes, [0, 0, 4]))
+    # It loads only if OpenVINO's own inference finds the 4, which it may not where ours does.
+    node.replace_input_with(0, b.op("Reshape", operand(node, 0), [0, 0, 4]))
     # OpenVINO suppresses a box whose overlap equals the threshold, and ONNX only one above it.
     if len(node.inputs) > 3 and (threshold := constant(node.inputs[3])) is not None:
         node.replace_input_with(3, b.const(np.maximum(np.nextafter(threshold, np.float32(2)), np.float32(1e-30))))
@@ -110,17 +110,27 @@ def non_max_suppression(b: Builder, node: ir.Node) -> None:
 
 @rule("Pad")
 def negative_pads(b: Builder, node: ir.Node) -> Sequence[Value] | None:
-    """With a negative pad, OpenVINO's kernel writes outside its tensor."""
-    if (pads := constant(node.inputs[1])) is None or (pads >= 0).all():
+    """With a negative pad, OpenVINO misjudges the shape or writes outside the tensor. Only ONNX computes such pads."""
+    x, pads = operand(node, 0), operand(node, 1)
+    known = elements(pads) or [None] * 2 * rank(x)
+    from_onnx = b.model.source_opset is not None
+    may_crop = np.reshape(
+        [item < 0 if isinstance(item, int) else item is None and from_onnx for item in known], (2, -1)
+    )
+    if not may_crop.any():
         return None
-    x, (before, after) = operand(node, 0), pads.reshape(2, -1)
-    axes = node.inputs[3] if len(node.inputs) > 3 else np.arange(len(before))
+    axes = ints(node.inputs[3], "axes") if len(node.inputs) > 3 else range(may_crop.shape[1])
 
     def cropped(x: Value) -> Value:
-        return b.op("Slice", x, np.maximum(-before, 0), np.where(after < 0, after, MAX32), axes)
+        cuts = b.op("Min", pads, 0)
+        for at in np.flatnonzero(may_crop.any(0)).tolist():  # by Gather, since the source has no slice here
+            before, after = (b.op("Gather", cuts, side) for side in (at, at + len(axes)))
+            stop = b.op("Add", b.op("Squeeze", b.dim(x, axes[at]), [0]), after)
+            x = b.op("Gather", x, b.op("Range", b.op("Neg", before), stop, 1), axis=axes[at])
+        return x
 
     def padded(x: Value) -> Value:
-        return b.op("Pad", x, np.maximum(pads, 0), *node.inputs[2:], **attributes(node))
+        return b.op("Pad", x, b.op("Max", pads, 0), *node.inputs[2:], **attributes(node))
 
     is_constant = node.attributes.get_string("mode", "constant") == "constant"
     return [cropped(padded(x)) if is_constant else padded(cropped(x))]
