@@ -8,7 +8,7 @@ from tensorflow import raw_ops as raw
 import sliceconv
 from tests.support.onnx_models import noise
 from tests.support.runtimes import assert_converts, assert_same, run_converted
-from tests.tensorflow_reader.control_cases import repeat
+from tests.tensorflow_reader.control_cases import recurrent, repeat
 from tests.tensorflow_reader.graphs import case, i32
 
 v1 = tf.compat.v1
@@ -54,10 +54,16 @@ def test_ends_are_found_among_leftovers(write):
 def test_the_scaffolding_of_control_flow_is_no_output(tmp_path, old_style):
     def build(x, n):
         (y,) = repeat(n, lambda i, y: tf.cond(i > 0, lambda: y * y, lambda: y + 1), x)
-        return tf.cond(n > 1, lambda: y, lambda: -y)
+        return tf.cond(n > 1, lambda: y, lambda: -y), y
 
     source, outputs = case("", build, X, i32(2), v1=old_style).write(tmp_path)
     assert list(convert(source).outputs) == outputs
+
+
+def test_a_loops_last_state_is_an_output_beside_its_sequence(write):
+    for result in recurrent(v1.placeholder(tf.float32, [5, 2, 3], "x")):
+        tf.identity(result)
+    assert list(convert(write()).outputs) == ["Identity:0", "Identity_1:0"]
 
 
 @pytest.mark.parametrize("kind", [tf.float32, tf.int64])

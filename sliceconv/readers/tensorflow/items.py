@@ -24,6 +24,8 @@ class TensorList:
     """The elements along axis 0; unwritten ones are zero. A dim that no write has told yet has size 0."""
     ranked: bool = True
     """False until the elements' rank is known; `rows` is then a vector."""
+    sized: bool = False
+    """Whether no dim is waiting for a write."""
     blank: bool = False
     """Whether nothing has been written."""
     grows: bool = False

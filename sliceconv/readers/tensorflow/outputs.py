@@ -44,7 +44,9 @@ def _is_pivot(graph: Graph, op: Op) -> bool:
 
 
 def _is_spare(op: Op, source: Op) -> bool:
-    return source.kind.endswith("While") and op.name.rpartition("/")[2].startswith(("Exit", "Identity"))
+    """Whether `op` is one of the copies that tf.while_loop itself makes of the results of `source`."""
+    scope = source.name.removesuffix("/LoopCond")
+    return source.kind.endswith("While") and op.name.startswith((f"{scope}/Exit", f"{scope}/Identity"))
 
 
 def _downstream(graph: Graph, kind: str) -> set[Op]:

@@ -42,7 +42,7 @@ def _blank(b: Builder, length: Value, sizes: Value | None, kind: DTypeLike) -> T
 
 def fitted(b: Builder, items: TensorList, element_shape: Value | Sequence[int | None] | None) -> TensorList:
     """`items`, with the dims that were not known yet taken from `element_shape`."""
-    if (sizes := _sizes(b, element_shape)) is None:
+    if items.sized or (sizes := _sizes(b, element_shape)) is None:
         return items
     rows = items.rows
     if not items.ranked:
@@ -127,7 +127,7 @@ def array(b: Builder, node: Node) -> Sequence[Item]:
 
 @rule("TensorListFromTensor")
 def from_tensor(b: Builder, node: Node) -> Item:
-    return TensorList(node.input(0))
+    return TensorList(node.input(0), sized=True)
 
 
 @rule("TensorListStack")
