@@ -17,6 +17,8 @@ class Side:
     def __init__(self, child: Child, request: Request, seconds: float) -> None:
         self.source: Source = request.source
         self._child, self._seconds = child, seconds
+        # The child may have started in another folder.
+        request = replace(request, source=replace(request.source, path=request.source.path.absolute()))
         self.interface: Interface = child.call("load", request, seconds=seconds)
 
     def run(self, feeds: Feeds) -> dict[str, Array]:

@@ -1,6 +1,7 @@
 """Run a GraphDef or a SavedModel in a TensorFlow session, on the CPU."""
 
 from collections.abc import Iterable
+from contextlib import chdir
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -166,8 +167,9 @@ class _SavedModel:
         self._key = _signature_key(request.signature, [key for key in graph.signature_def if not key.startswith("__")])
         signature = graph.signature_def[self._key]
         self._session = _new_session()
-        with self._session.graph.as_default():
-            tf.compat.v1.saved_model.load(self._session, self._tags, path, clear_devices=True)
+        # TensorFlow takes a checkpoint's path for a glob, so a folder named `net [v2]` is found only from inside.
+        with self._session.graph.as_default(), chdir(path):
+            tf.compat.v1.saved_model.load(self._session, self._tags, ".", clear_devices=True)
         self._inputs, self._outputs = (
             {key: self._session.graph.get_tensor_by_name(ends[key].name) for key in sorted(ends)}
             for ends in (signature.inputs, signature.outputs)
@@ -199,7 +201,8 @@ class _SavedModel:
 
     @cached_property
     def _frozen(self) -> _GraphDef:
-        loaded = tf.saved_model.load(str(self._request.source.path), self._tags)
+        with chdir(self._request.source.path):
+            loaded = tf.saved_model.load(".", self._tags)
         function = loaded.signatures[self._key]
         frozen = convert_variables_to_constants_v2(function, lower_control_flow=False)
         outputs = dict(zip(sorted(function.structured_outputs), frozen.outputs, strict=True))
