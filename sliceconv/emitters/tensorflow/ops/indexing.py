@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from sliceconv.emitters.tensorflow import sizes
+from sliceconv.emitters.tensorflow import functions, sizes
 from sliceconv.emitters.tensorflow.graph import Graph, Size, Tensor
 from sliceconv.emitters.tensorflow.sizes import narrowed, packed, size
 from sliceconv.emitters.tensorflow.walker import rule
-from sliceconv.graph.values import Dims
 
 _SCATTERS = {
     "none": "TensorScatterUpdate",
@@ -64,22 +63,25 @@ def _whole_from_front(g: Graph, x: Tensor, indices: Tensor, first_axis: int = 0)
 
 @rule("GatherND")
 def gather_nd(g: Graph, x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
-    depth = size(indices, -1)
+    depth = size(indices, -1) + batch_dims
     indices = _whole_from_front(g, x, indices, batch_dims)
     if batch_dims:
         column = g.op("GatherV2", indices, [0], -1).shaped([*(indices.dims or ())[:-1], 1])
         indices = g.op("ConcatV2", [*(_grid(g, column, at, indices.rank) for at in range(batch_dims)), indices], -1)
-    if x.dims is None or not isinstance(depth, int) or _are_filled(x.dims[batch_dims + depth :]):
+    if _parts_are_filled(x, depth):
         return g.op("GatherNd", x, indices)
     # GatherNd fails if what it takes is empty, so it only finds the rows for a plain gather.
-    outer, inner = sizes.sizes(x)[: batch_dims + depth], sizes.sizes(x)[batch_dims + depth :]
-    count = sizes.product(outer)
-    rows = g.op("GatherNd", g.op("Reshape", sizes.positions(g, count), packed(g, outer)), indices)
-    return g.op("GatherV2", g.op("Reshape", x, packed(g, [count, *inner])), rows, 0)
+    outer = g.op("GatherV2", sizes.shape(x), sizes.positions(g, depth), 0)
+    inner = g.op("GatherV2", sizes.shape(x), g.op("Range", depth, g.op("Rank", x), 1), 0)
+    count = g.op("Prod", outer, 0)
+    rows = g.op("GatherNd", g.op("Reshape", sizes.positions(g, count), outer), indices)
+    return g.op("GatherV2", g.op("Reshape", x, g.op("ConcatV2", [packed(g, [count]), inner], 0)), rows, 0)
 
 
-def _are_filled(dims: Dims) -> bool:
-    return all(isinstance(dim, int) and dim for dim in dims)
+def _parts_are_filled(x: Tensor, depth: Size) -> bool:
+    """Whether each part of `x` that `depth` coordinates select is sure to have elements."""
+    inner = x.dims and x.dims[depth if isinstance(depth, int) else 0 :]
+    return inner is not None and all(isinstance(dim, int) and dim for dim in inner)
 
 
 def _scatter(g: Graph, x: Tensor, coordinates: Tensor, updates: Tensor, reduction: str) -> Tensor:
@@ -112,7 +114,12 @@ def scatter_nd(g: Graph, x: Tensor, indices: Tensor, updates: Tensor, *, reducti
     coordinates = _whole_from_front(g, x, indices)
     if indices.dims is None or indices.rank == 1:  # TensorFlow would take a vector for a list of positions
         coordinates, updates = g.op("ExpandDims", coordinates, 0), g.op("ExpandDims", updates, 0)
-    return _scatter(g, x, coordinates, updates, reduction)
+    if _parts_are_filled(x, size(indices, -1)):
+        return _scatter(g, x, coordinates, updates, reduction)
+    is_idle = g.op("Equal", g.op("Size", updates), 0)  # TensorFlow's scatters fail on empty parts
+    return functions.branch(
+        g, is_idle, lambda: [x], lambda: [_scatter(g, x, coordinates, updates, reduction)], [x.dims]
+    )[0]
 
 
 @rule("OneHot")
