@@ -23,6 +23,8 @@ def unclamped(entry: Range, dim: Dim) -> Range | None:
 def clamped(entry: Range, dim: Dim) -> tuple[Range, ...] | None:
     """One or two ranges that, in turn, do the same under the clamping rule; None if that needs a run-time value."""
     start, stop, step = entry.start, entry.stop, entry.step
+    if entry.clamps and isinstance(dim, int) and isinstance(start, int):
+        return (replace(entry, start=max(start, -dim)),)  # numbers on which all runtimes agree
     if entry.clamps or not entry.depends_on_rule:
         return (entry,)
     if not isinstance(start, int):

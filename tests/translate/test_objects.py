@@ -166,3 +166,8 @@ def test_warnings(given, options, warning):
 def test_refusals_name_the_cause(given, options, message):
     with pytest.raises(SliceconvError, match=message):
         translate(given, **options)
+
+
+def test_a_clamped_start_is_written_within_an_axis_of_known_size():
+    written = translate({"starts": [-5], "ends": [-9], "steps": [-2]}, shape="3").dialects
+    assert written["onnx"]["starts"] == written["openvino"]["begin"] == written["tf"]["begin"] == [-3]
