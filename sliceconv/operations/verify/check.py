@@ -5,7 +5,7 @@ from dataclasses import replace
 from sliceconv import progress
 from sliceconv.errors import SliceconvError
 from sliceconv.operations.verify.child import RunFailed, TimedOut
-from sliceconv.operations.verify.compare import Tolerance, compare, compare_types
+from sliceconv.operations.verify.compare import Tolerance, compare, compare_types, is_float
 from sliceconv.operations.verify.feeds import check_makeable, fitted_data, is_tiny
 from sliceconv.operations.verify.locate import first_parting
 from sliceconv.operations.verify.result import Comparison, Parting, Trial, Verdict, Verification
@@ -15,6 +15,7 @@ from sliceconv.operations.verify.settings import Settings
 from sliceconv.operations.verify.sides import Sides
 
 _USE_DATA = "Give real inputs with --data"
+_FEW_LABELS = 16  # fewer repeat by chance
 _LEFT_FAILS = "the left model fails"
 
 
@@ -122,6 +123,8 @@ class Check:
     def _is_constant(self, name: str, samples: list[Sample]) -> bool:
         """A check that would pass any other input's result has not seen much."""
         first, *others = (sample.outputs[name] for sample in samples)
+        if not is_float(first) and first.size < _FEW_LABELS:
+            return False
         alike = [other for other in others if other.shape == first.shape]
         return bool(alike) and all(compare(name, first, other, self._tolerance).verdict == "same" for other in alike)
 
