@@ -98,6 +98,12 @@ def test_a_mistyped_name_gets_a_suggestion(small):
         convert(small, outputs=["scalde"])
 
 
+def test_a_scale_such_as_0_7_gives_openvinos_size(tmp_path):
+    settings = {"mode": "linear_onnx", "shape_calculation_mode": "scales"}
+    source = case("Interpolate-11", fed(1, 1, 90, 10), [0.7, 1.3], [2, 3], **settings).write(tmp_path / "in.xml")
+    assert assert_converts(source, "onnx", {"i0": noise(1, 1, 90, 10)}).output_types["o0"].shape == [1, 1, 63, 13]
+
+
 def test_the_dims_of_ports_are_not_trusted(tmp_path):
     x = parameter("x", [1, 4])
     source = edit(save(tmp_path / "in.xml", [ops.shape_of(ops.relu(x))], [x]), ('shape="1,4"', 'shape="?,4"'))

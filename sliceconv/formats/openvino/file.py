@@ -152,6 +152,12 @@ class IrFile:
 
     def array(self, layer: Layer) -> NDArray[Any]:
         """The values of a Const, as a view of the .bin. Types narrower than a byte are unpacked to a byte each."""
+        content, kind, shape = self.stored(layer)
+        with about(f"constant {layer.name!r}"):
+            return tensors.unpack(content, kind, shape)
+
+    def stored(self, layer: Layer) -> tuple[memoryview, str, list[int]]:
+        """The bytes of a Const, with its element type and shape."""
         with about(f"constant {layer.name!r}"):
             data, kind = layer.element.find("data"), layer.attributes.get("element_type", "")
             shape = [dim for dim in layer.shape or () if isinstance(dim, int)]
@@ -165,7 +171,7 @@ class IrFile:
                     f"{self.weights_path} is cut short: it has {len(self.weights):,} bytes, "
                     f"and {start + needed:,} are needed. Copy it again"
                 )
-            return tensors.unpack(self.weights[start : start + needed] if needed else memoryview(b""), kind, shape)
+            return self.weights[start : start + needed] if needed else memoryview(b""), kind, shape
 
     def save(self, path: Path) -> None:
         """Write the XML as it now is. The caller writes the .bin."""

@@ -64,6 +64,12 @@ def size(name: str, count: int) -> int:
     return count * element_type(name).itemsize if packed is None else -(-count * packed[0] // 8)
 
 
+def unpacked_type(name: str) -> np.dtype[Any] | None:
+    """For a type narrower than a byte, the one that `unpack` copies it into."""
+    packed = _PACKED.get(_canonical(name))
+    return None if packed is None else np.dtype(packed[1])
+
+
 def unpack(content: memoryview, name: str, shape: Sequence[int]) -> NDArray[Any]:
     packed = _PACKED.get(_canonical(name))
     flat = np.frombuffer(content, element_type(name) if packed is None else packed[1])

@@ -7,7 +7,7 @@ import numpy as np
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.decompositions import activations as composite
 from sliceconv.graph.values import Value, constant, dims, dtype, is_constant, rank, required, shape
-from sliceconv.readers.openvino.node import Node, rule
+from sliceconv.readers.openvino.node import Node, Results, rule
 
 
 @rule("ReLU")
@@ -59,7 +59,7 @@ def selu(b: Builder, node: Node) -> Value:
 
 
 @rule("Swish")
-def swish(b: Builder, node: Node) -> Value:
+def swish(b: Builder, node: Node) -> Results:
     x, beta = node.inputs[0], node.optional(1)
     if beta is not None and not is_constant(beta):
         return b.op("Mul", x, b.op("Sigmoid", b.op("Mul", x, beta)))
@@ -67,12 +67,12 @@ def swish(b: Builder, node: Node) -> Value:
 
 
 @rule("Mish")
-def mish(b: Builder, node: Node) -> Value:
+def mish(b: Builder, node: Node) -> Results:
     return composite.mish(b, node.inputs[0])
 
 
 @rule("Gelu")
-def gelu(b: Builder, node: Node) -> Value:
+def gelu(b: Builder, node: Node) -> Results:
     mode = node.choice("approximation_mode", {"erf": "none", "tanh": "tanh"}, "erf")
     return composite.gelu(b, node.inputs[0], approximate=mode)
 

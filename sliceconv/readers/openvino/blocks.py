@@ -6,7 +6,7 @@ from sliceconv.errors import Unsupported
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.values import Value, ints, rank
 from sliceconv.readers.openvino.node import Node, from_front, rule, transposed
-from sliceconv.readers.openvino.shapes import positions
+from sliceconv.readers.openvino.shapes import padded, positions
 from sliceconv.readers.openvino.windows import Window, pad_spatial
 
 _BLOCKS_FIRST = {"blocks_first": True, "depth_first": False}
@@ -33,7 +33,8 @@ def depth_to_space(b: Builder, node: Node) -> Value:
     batch, channels, *space = _sizes(b, x)
     count = len(space)
     depth = b.op("Div", channels, block**count)
-    split = [*[block] * count, depth] if blocks_first else [depth, *[block] * count]
+    blocks: Sizes = [block] * count
+    split: Sizes = [*blocks, depth] if blocks_first else [depth, *blocks]
     pairs = [axis for at in range(count) for axis in (count + 2 + at, at + (1 if blocks_first else 2))]
     merged = [batch, depth, *(b.op("Mul", length, block) for length in space)]
     return _regrouped(b, x, [batch, *split, *space], [0, count + 1 if blocks_first else 1, *pairs], merged)
@@ -55,7 +56,7 @@ def space_to_depth(b: Builder, node: Node) -> Value:
 @rule("SpaceToBatch")
 def space_to_batch(b: Builder, node: Node) -> Value:
     x, _, before, after = node.inputs
-    x, blocks = b.op("Pad", x, b.vector(before, after)), ints(node.inputs[1], "block shape")[1:]
+    x, blocks = padded(b, x, b.vector(before, after)), ints(node.inputs[1], "block shape")[1:]
     batch, *space = _sizes(b, x)
     cells, end = [b.op("Div", length, block) for length, block in zip(space, blocks, strict=True)], 1 + 2 * len(space)
     perm = [*range(2, end, 2), 0, *range(1, end, 2)]
@@ -70,7 +71,7 @@ def batch_to_space(b: Builder, node: Node) -> Value:
     perm = [count, *(axis for at in range(count) for axis in (count + 1 + at, at))]
     merged = [b.op("Mul", length, block) for length, block in zip(space, blocks, strict=True)]
     whole = _regrouped(b, x, [*blocks, -1, *space], perm, [-1, *merged])
-    return b.op("Pad", whole, b.op("Neg", b.vector(before, after)))
+    return padded(b, whole, b.op("Neg", b.vector(before, after)))
 
 
 @rule("ShuffleChannels")

@@ -99,8 +99,8 @@ def _suppressed(b: Builder, node: Node, boxes: Value, scores: Value) -> Value:
     boxes = b.op("Reshape", b.op("Concat", low, b.op("Max", low, high), axis=3), b.vector(-1, count, 4))
     if not node.flag("share_location", True):
         scores = b.op("Reshape", scores, b.vector(-1, 1, count))
-    overlap = np.float32([min(node.number("nms_threshold"), 1)])
-    kept = b.op("NonMaxSuppression", boxes, scores, count, overlap, np.float32([_OUT]))
+    overlap = b.const([min(node.number("nms_threshold"), 1)], np.float32)
+    kept = b.op("NonMaxSuppression", boxes, scores, count, overlap, np.array([_OUT]))
     survivors = b.op("ScatterND", b.op("Expand", _OUT, b.op("Shape", scores)), kept, b.op("GatherND", scores, kept))
     return b.op("Reshape", survivors, full)
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from sliceconv import limits
 from sliceconv.graph.builder import Builder
-from sliceconv.graph.values import Value, constant, dtype, ints, rank
+from sliceconv.graph.values import Value, constant, dtype, ints, rank, shape
 from sliceconv.readers.openvino.node import Node, rule
-from sliceconv.readers.openvino.shapes import positions
+from sliceconv.readers.openvino.shapes import padded, positions
 
 
 def _axes(b: Builder, node: Node, real_rank: int) -> list[tuple[int, Value]]:
@@ -28,7 +28,7 @@ def _fitted(b: Builder, x: Value, axis: int, length: Value) -> Value:
     own = b.dim(x, axis)
     if (length := _given_or(b, length, own)) is own:
         return x
-    return b.op("Pad", x, b.vector(*[0] * (rank(x) + axis), b.op("Sub", length, own), *[0] * (rank(x) - axis - 1)))
+    return padded(b, x, b.vector(*[0] * (rank(x) + axis), b.op("Sub", length, own), *[0] * (rank(x) - axis - 1)))
 
 
 def _transformed(b: Builder, x: Value, axis: int, **attributes: int) -> Value:
@@ -36,9 +36,14 @@ def _transformed(b: Builder, x: Value, axis: int, **attributes: int) -> Value:
     return b.op("Squeeze", b.op("DFT", b.op("Unsqueeze", x, [0]), axis=axis + 1, **attributes), [0])
 
 
+def _complex(b: Builder, x: Value) -> Value:
+    """With the size of its last axis stated, by which ONNX's op tells a complex input from a real one."""
+    return x if shape(x)[-1] == 2 else b.op("Reshape", x, [*[0] * (rank(x) - 1), 2])
+
+
 @rule("DFT", "IDFT")
 def complex_transform(b: Builder, node: Node) -> Value:
-    x = node.inputs[0]
+    x = _complex(b, node.inputs[0])
     for axis, length in _axes(b, node, rank(x) - 1):
         x = _transformed(b, _fitted(b, x, axis, length), axis, inverse=node.layer.type.upper() == "IDFT")
     return x
@@ -55,7 +60,7 @@ def real_transform(b: Builder, node: Node) -> Value:
 
 @rule("IRDFT")
 def inverse_real_transform(b: Builder, node: Node) -> Value:
-    x = node.inputs[0]
+    x = _complex(b, node.inputs[0])
     *others, (last, wanted) = _axes(b, node, rank(x) - 1)
     for axis, length in others:
         x = _transformed(b, _fitted(b, x, axis, length), axis, inverse=1)

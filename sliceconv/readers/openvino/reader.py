@@ -3,10 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
-
-import numpy as np
 
 from sliceconv.errors import SliceconvError, Unsupported, refuse_unsupported
 from sliceconv.formats.detect import Source
@@ -15,7 +13,7 @@ from sliceconv.formats.openvino import tensors
 from sliceconv.formats.openvino.file import IrFile, Layer, Output, load
 from sliceconv.formats.openvino.names import find_tensor, result_name, tensor_name
 from sliceconv.formats.order import dependency_order
-from sliceconv.graph.builder import Builder
+from sliceconv.graph.builder import Builder, type_code
 from sliceconv.graph.cuts import input_dims
 from sliceconv.graph.model import Model
 from sliceconv.graph.values import Value
@@ -23,6 +21,8 @@ from sliceconv.readers.openvino.node import RULES, Node, Rule, computed_type, wi
 
 NEWEST_OPSET = 17
 STRUCTURE = ("Const", "Parameter", "Result")
+_SMALL_BYTES = 1024
+"""A constant up to this size is unpacked and widened at once, since rules may need its values."""
 
 
 def read(source: Source, ends: Ends) -> Model:
@@ -151,10 +151,15 @@ class _Reader:
         """Layers that share their bytes in the .bin share one constant, so that the target holds it once too."""
         key = (layer.shape, *map(layer.attributes.get, ("offset", "element_type")))
         if key not in self._constants:
-            array = self._file.array(layer)
-            is_setting = array.size <= 64 and computed_type(array.dtype) != array.dtype
-            self._constants[key] = widened(b, b.const(array, np.float32 if is_setting else None))
+            self._constants[key] = widened(b, self._stored(b, layer))
         return self._constants[key]
+
+    def _stored(self, b: Builder, layer: Layer) -> Value:
+        content, kind, shape = self._file.stored(layer)
+        if len(content) > _SMALL_BYTES and (unpacked := tensors.unpacked_type(kind)) is not None:
+            return b.lazy(partial(tensors.unpack, content, kind, shape), type_code(unpacked), shape)
+        array = self._file.array(layer)
+        return b.const(array, computed_type(array.dtype) if len(content) <= _SMALL_BYTES else None)
 
     def _refuse(self) -> None:
         unknown = [layer for layer in _with_bodies(self._layers) if not _is_known(layer)]

@@ -9,7 +9,7 @@ from sliceconv.errors import Unsupported
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.elements import elements
 from sliceconv.graph.layout import channels_first, channels_last
-from sliceconv.graph.values import Value, constant, dtype, rank, shape
+from sliceconv.graph.values import Value, constant, dtype, rank, required, shape
 from sliceconv.readers.openvino.node import Node, from_front, rule
 from sliceconv.readers.openvino.shapes import positions
 
@@ -170,10 +170,12 @@ def _scale_for_onnx(b: Builder, x: Value, axis: Axis) -> Value:
     scale = _scale(b, x, axis)
     if axis.has_exact_scale:
         return scale
+    nudged = b.op("Mul", scale, 1 + 2**-23)
     if (size := constant(axis.size)) is None:
-        return b.op("Mul", scale, 1 + 2**-23)
-    falls_short = b.op("Less", b.op("Mul", b.cast(b.dim(x, axis.position), np.float32), scale), size.item())
-    return b.op("Where", falls_short, b.op("Add", scale, _SLACK), scale)
+        return nudged
+    length = required(b.dim(x, axis.position), "size").item()
+    scales = (scale, nudged, b.op("Add", nudged, _SLACK))
+    return next((s for s in scales if required(s, "scale").item() * length >= size.item()), scales[-1])
 
 
 @rule("GridSample")

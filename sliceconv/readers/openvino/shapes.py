@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sliceconv.errors import SliceconvError, Unsupported
-from sliceconv.graph.builder import Builder
+from sliceconv.graph.builder import Builder, Operand
 from sliceconv.graph.elements import elements
 from sliceconv.graph.values import FIX_SHAPES, Value, constant, dims, dtype, ints, is_constant, rank, shape, size
 from sliceconv.readers.openvino.node import Node, computed_type, from_front, rule, scalar, transposed
@@ -123,16 +123,24 @@ def eye(b: Builder, node: Node) -> Value:
     return result if (batch := node.optional(3)) is None else b.op("Expand", result, b.vector(batch, rows, columns))
 
 
+def padded(b: Builder, x: Value, pads: Value, fill: Operand = None, mode: str | None = None) -> Value:
+    """ONNX's Pad. Its shape rule forgets every dim if one pad comes at run time, so the others are put back."""
+    result, known, before = b.op("Pad", x, pads, fill, mode=mode), elements(pads), dims(x)
+    if not is_constant(pads) and known is not None and before is not None:
+        b.set_shape(result, [dim if known[at :: len(before)] == [0, 0] else None for at, dim in enumerate(before)])
+    return result
+
+
 @rule("Pad")
 def pad(b: Builder, node: Node) -> Value:
     x, fill = node.inputs[0], node.optional(3)
     before, after = (b.vector(value) for value in node.inputs[1:3])
     mode = node.choice("pad_mode", {mode: mode for mode in ("constant", "edge", "reflect", "symmetric")})
     if mode == "constant":
-        return b.op("Pad", x, b.vector(before, after), None if fill is None else scalar(b, fill))
+        return padded(b, x, b.vector(before, after), None if fill is None else scalar(b, fill))
     known = constant(pads := b.vector(before, after))
     if mode != "symmetric" and ((known is not None and (known >= 0).all()) or node.opset < 12):
-        return b.op("Pad", x, pads, mode=mode)
+        return padded(b, x, pads, mode=mode)
     # ONNX has no symmetric mode, and mirrors only what a negative pad leaves.
     for axis in range(rank(x)):
         if known is None or known[axis :: rank(x)].any():

@@ -10,8 +10,8 @@ from sliceconv.readers.openvino.shapes import positions
 from sliceconv.slices.dialects import openvino, openvino_slice
 from sliceconv.slices.dialects.common import MASKS, Params
 from sliceconv.slices.hazards import Surroundings, hazards
-from sliceconv.slices.text import index_text
 from sliceconv.slices.index import FULL, Index, Range
+from sliceconv.slices.text import index_text
 
 
 @rule("StridedSlice")

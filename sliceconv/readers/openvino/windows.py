@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from sliceconv.graph.builder import Builder
-from sliceconv.graph.values import Value, constant, dims
+from sliceconv.graph.values import Value, constant, size
 from sliceconv.readers.openvino.node import Node
+from sliceconv.readers.openvino.shapes import padded
 
 _AUTO_PADS = {mode: mode for mode in ("explicit", "valid", "same_upper", "same_lower")} | {"notset": "explicit"}
 
@@ -35,7 +36,7 @@ class Window:
 
     @property
     def spans(self) -> list[int]:
-        return [(size - 1) * dilation + 1 for size, dilation in zip(self.kernel, self.dilations, strict=True)]
+        return [(taps - 1) * dilation + 1 for taps, dilation in zip(self.kernel, self.dilations, strict=True)]
 
     def attributes(self) -> dict[str, Any]:
         dilations = self.dilations if set(self.dilations) != {1} else None
@@ -76,8 +77,6 @@ class Window:
 
 def pad_spatial(b: Builder, x: Value, pads: Value, fill: float = 0) -> Value:
     """Pad the axes after batch and channels. A negative pad cuts."""
-    full = b.op("Reshape", b.op("Pad", b.op("Reshape", pads, [2, -1]), [0, 2, 0, 0]), [-1])
-    result = b.op("Pad", x, full, fill or None)
-    if constant(pads) is None and (before := dims(x)) is not None:
-        b.set_shape(result, [*before[:2], *[None] * (len(before) - 2)])
-    return result
+    count = size(pads, 0) // 2
+    before, after = (b.op("Gather", pads, list(range(first, first + count))) for first in (0, count))
+    return padded(b, x, b.vector(0, 0, before, 0, 0, after), fill or None)
