@@ -59,7 +59,8 @@ def test_openvinos_own_conversions_compare_equal(tmp_path, name):
 def test_the_forms_that_tf2onnx_writes(tmp_path):
     """New axes come first, a pick is a huge step, and a Squeeze that a Pack would undo is left out."""
     source = tf_model(tmp_path / "m.pb", lambda tf, x: x[None, :, -2, ::2])
-    body = "u = Unsqueeze(x, {0}); s = Slice(u, {START,0}, {1000000000,1000000000}, {2,3}, {1000000000,2}); y = Squeeze(s, {2})"
+    body = "u = Unsqueeze(x, {0}); s = Slice(u, {START,0}, {FAR,FAR}, {2,3}, {FAR,2}); y = Squeeze(s, {2})"
+    body = body.replace("FAR", "1000000000")
     assert sliceconv.diff(source, onnx_model(tmp_path / "m.onnx", body.replace("START", "-2"))).summary == "1 same"
     assert sliceconv.diff(source, onnx_model(tmp_path / "m.onnx", body.replace("START", "-3"))).summary == "1 different"
     source = tf_model(tmp_path / "m.pb", lambda tf, x: tf.stack([x[..., 1], x[..., 0]], -1))
@@ -69,6 +70,13 @@ def test_the_forms_that_tf2onnx_writes(tmp_path):
         sliceconv.diff(source, onnx_model(tmp_path / "m.onnx", body.replace("(a, b)", "(b, a)"))).summary
         == "2 different"
     )
+
+
+def test_a_slice_that_a_converter_needs_for_another_op_is_no_failure(tmp_path):
+    weights = "w = ConstantOfShape<value=float[1] {1.0}>({1,1,3,3})"
+    source = onnx_model(tmp_path / "m.onnx", f"{weights}; y = ConvTranspose<pads=[2,0,1,0]>(x, w)", "float[1,1,5,5] x")
+    result = sliceconv.diff(source, sliceconv.convert(source, tmp_path / "m.pb").target)
+    assert result.summary == "1 unknown"
 
 
 def test_the_verdict_is_numpys(tmp_path):

@@ -146,7 +146,7 @@ def test_output_compares_a_part(tmp_path):
 
 def chain(path, prefix, starts):
     lines = [
-        f"{prefix}s{at} = Slice({prefix}{at}, {{{start}}}, {{1000000000}}, {{0}}); {prefix}{at + 1} = Relu({prefix}s{at})"
+        f"{prefix}s{at} = Slice({prefix}{at}, {{{start}}}, {{99}}, {{0}}); {prefix}{at + 1} = Relu({prefix}s{at})"
         for at, start in enumerate(starts)
     ]
     return onnx_model(path, f"{prefix}0 = Relu(x); {'; '.join(lines)}; y = Relu({prefix}{len(starts)})")

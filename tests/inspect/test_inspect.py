@@ -96,7 +96,9 @@ def test_traced_shapes_are_tensorflows(tmp_path):
             x[:, :1] + tf.ones([2, 1, 1]),
         ]
         expected.extend(tuple(result.shape) for result in results)
-        return [tf.strided_slice(result, [0], [1], name="probe") for result in results][0]
+        for result in results:
+            tf.strided_slice(result, [0], [1], name="probe")
+        return x
 
     model = inspect(tf_model(tmp_path / "m.pb", build, (None, 11, 9, 4)))
     probes = sorted(

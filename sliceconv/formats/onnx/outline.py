@@ -11,7 +11,8 @@ from onnx import AttributeProto, ModelProto, TensorProto, helper, shape_inferenc
 from onnx.checker import ValidationError
 
 from sliceconv.errors import SliceconvError, about_node
-from sliceconv.formats.onnx.file import OnnxFile, graphs
+from sliceconv.formats.inlining import check_inlined
+from sliceconv.formats.onnx.file import OnnxFile, graphs, subgraphs
 from sliceconv.formats.outline.graph import Node, Operands, Outline, Scope, Tensor, bind, kinds
 from sliceconv.slices.shapes import Dim, Shape
 
@@ -75,6 +76,8 @@ def outline(file: OnnxFile, *, inline: bool) -> Outline:
     """Without `inline`, each function stands alone, and nothing is assumed that a caller or a feed could change."""
     model = file.model
     builder = _Builder(file, inline, {(f.domain, f.name, f.overload): f for f in model.functions})
+    if builder.functions:
+        check_inlined(_keys(model.graph), {key: _keys(function) for key, function in builder.functions.items()})
     if any(node.op_type in ("Slice", "Split") for graph in graphs(model) for node in graph.node):
         _state_shapes(model, builder)
     names = builder.graph(model.graph, Scope(), ChainMap(), [], {})
@@ -86,6 +89,12 @@ def outline(file: OnnxFile, *, inline: bool) -> Outline:
         if key not in builder.inlined:
             builder.graph(function, Scope(function.name, called=False), ChainMap(), [], {})
     return builder.outline
+
+
+def _keys(graph: Any) -> list[tuple[str, str, str]]:
+    """What each node of a graph and its bodies would call."""
+    inner = [key for node in graph.node for body in subgraphs(node) for key in _keys(body)]
+    return [(node.domain, node.op_type, node.overload) for node in graph.node] + inner
 
 
 def _state_shapes(model: ModelProto, builder: "_Builder") -> None:

@@ -69,10 +69,12 @@ def apply(name: str, *args: Term) -> Term:
             return total((factor, b))
         case "div" | "floordiv", a, 1:
             return a
-        case "div" | "rem", a, b if _is_natural(a) and _is_natural(b):
-            return apply("floordiv" if name == "div" else "mod", a, b)
-        case "div" | "floordiv" | "mod" | "rem", a, b if (whole := _rounded_from(a, b)) is not None:
-            return apply("floordiv", whole, b) if "div" in name else 0
+        case "mod" | "rem", a, b:
+            return subtract(a, apply("mul", b, apply("floordiv" if name == "mod" else "div", a, b)))
+        case "div", a, b if _is_natural(a) and _is_natural(b):
+            return apply("floordiv", a, b)
+        case "div", ("sum", 0, *parts), int(by) if by and not any(factor % by for factor, _ in parts):
+            return apply("floordiv", *args)
         case "floordiv", ("sum", constant, *parts), int(by) if by and not any(factor % by for factor, _ in parts):
             return total((1, constant // by), *((factor // by, item) for factor, item in parts))
         case "where", int(condition), a, b:
@@ -104,12 +106,6 @@ def apply(name: str, *args: Term) -> Term:
     return term
 
 
-def _rounded_from(term: Term, by: Term) -> Term | None:
-    """The `a` of `a - mod(a, by)`, which is how a format that truncates says a floor division."""
-    inner = (part[1] for part in parts(term) if part[0] == "mod" and part[2] == by)
-    return next((a for a in inner if term == subtract(a, ("mod", a, by))), None)
-
-
 def _is_far(gap: Any) -> bool:
     """Whether it is the distance from a run-time value to a sentinel. Such values are taken to be smaller."""
     return gap[0] == "sum" and abs(gap[1]) >= SIZE_LIMIT and len(gap) == 3 and gap[2][1][0] in ATOMS
@@ -123,7 +119,7 @@ def _is_natural(term: Term) -> bool:
         return term[1] >= 0 and all(factor > 0 and _is_natural(item) for factor, item in term[2:])
     if term[0] == "max":
         return any(map(_is_natural, term[1:]))
-    return term[0] == "dim" or (term[0] in ("mul", "floordiv", "mod", "min") and all(map(_is_natural, term[1:])))
+    return term[0] == "dim" or (term[0] in ("mul", "floordiv", "min") and all(map(_is_natural, term[1:])))
 
 
 def parts(term: Term) -> Iterator[Atom]:

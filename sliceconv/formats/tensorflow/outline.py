@@ -9,6 +9,7 @@ from tensorboard.compat.proto import types_pb2
 
 from sliceconv.errors import SliceconvError, about_node
 from sliceconv.formats.ends import no_such_name
+from sliceconv.formats.inlining import check_inlined
 from sliceconv.formats.outline.graph import Node, Outline, Scope, Tensor, bind
 from sliceconv.formats.tensorflow.file import TensorFlowFile
 from sliceconv.formats.tensorflow.outline_ops import OPS, SECOND_OUTPUTS
@@ -23,6 +24,7 @@ _CASTS = {
 }
 _INTEGERS = (types_pb2.DT_BOOL, types_pb2.DT_INT16, types_pb2.DT_INT32, types_pb2.DT_INT64)
 _NARROW = {types_pb2.DT_INT16: 16, types_pb2.DT_INT32: 32}
+_CALLERS = {op for op, (kind, _) in OPS.items() if kind in ("branch", "call", "loop")}
 _NO_RESULTS = ("Assert", "Assign", "AssignVariableOp", "Const", "NoOp", "Placeholder", "PrintV2", "SaveV2", "Switch")
 _SCALAR_SHAPES_SINCE = 22
 
@@ -35,6 +37,8 @@ def outline(file: TensorFlowFile, signature: str | None, *, inline: bool) -> Out
     for at, graph in enumerate(file.graphs()):
         builder = _Builder(file, graph, result, inline, {f.signature.name: f for f in graph.library.function})
         main = Scope() if at == served else Scope(f"meta graph {at}", called=False)
+        if inline and builder.functions:
+            check_inlined(_keys(graph.node), {name: _keys(f.node_def) for name, f in builder.functions.items()})
         nodes = builder.body(graph, graph.node, main, {})
         if at == served and meta_graphs and meta_graphs[at].signature_def:
             _signature_ends(result, nodes, meta_graphs[at].signature_def, signature)
@@ -78,7 +82,6 @@ class _Builder:
     inline: bool
     functions: Mapping[str, Any]
     inlined: set[str] = field(default_factory=set)
-    calling: list[str] = field(default_factory=list)
 
     def body(self, container: Any, raws: Any, scope: Scope, arguments: Mapping[str, Tensor]) -> dict[str, Node]:
         nodes: dict[str, Node] = {}
@@ -108,9 +111,7 @@ class _Builder:
             else:
                 tensor.node = self.outline.add(argument.name, "Argument", "carried", scope)
                 tensor.node.outputs[0] = tensor
-        self.calling.append(function.signature.name)
         nodes = self.body(function, function.node_def, scope, arguments)
-        self.calling.pop()
         return [_tensor(nodes, arguments, function.ret.get(out.name, "")) for out in function.signature.output_arg]
 
     def _connect(self, node: Node, inputs: list[Tensor]) -> None:
@@ -144,13 +145,9 @@ class _Builder:
             self._inline(node)
 
     def _inline(self, node: Node) -> None:
-        called = {"f": node.op} if node.op in self.functions else {}
-        for role, attribute in sorted(node.raw.attr.items()):
-            called |= {role: attribute.func.name} if attribute.HasField("func") else {}
-            called |= {f"{role}_{at}": function.name for at, function in enumerate(attribute.list.func)}
         given = node.inputs[node.kind == "branch" :]
-        for role, name in called.items():
-            if name not in self.functions or name in self.calling:
+        for role, name in _called(node.raw).items():
+            if name not in self.functions:
                 continue
             self.inlined.add(name)
             taken_if = (node.inputs[0], role == "then_branch") if role in ("then_branch", "else_branch") else None
@@ -164,6 +161,19 @@ class _Builder:
             for at, result in enumerate(results):
                 self.outline.forward(node.output(at, f"{node.scope.prefix}{node.name}:{at}"), result, node.scope)
             node.inputs = []
+
+
+def _called(raw: Any) -> dict[str, str]:
+    """The name of each function that a node may call, by its role. The op itself may be one."""
+    called = {"": raw.op}
+    for role, attribute in sorted(raw.attr.items()) if raw.op in _CALLERS else ():
+        called |= {role: attribute.func.name} if attribute.HasField("func") else {}
+        called |= {f"{role}_{at}": function.name for at, function in enumerate(attribute.list.func)}
+    return called
+
+
+def _keys(raws: Any) -> list[str]:
+    return [name for raw in raws for name in _called(raw).values()]
 
 
 def _state_shapes(node: Node) -> None:

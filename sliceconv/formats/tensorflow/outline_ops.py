@@ -24,7 +24,9 @@ OPS: dict[str, tuple[str, Operands]] = {
         merge="Merge",
         next="NextIteration",
     ),
-    **kinds(add="Add AddV2", sub="Sub", mul="Mul", div="Div", floordiv="FloorDiv", mod="FloorMod", neg="Neg"),
+    **kinds(
+        add="Add AddV2", sub="Sub", mul="Mul", div="Div TruncateDiv", floordiv="FloorDiv", mod="FloorMod", neg="Neg"
+    ),
     **kinds(min="Minimum", max="Maximum", shape="Shape", size="Size", rank="Rank", range="Range"),
     **kinds(less="Less", greater="Greater", less_equal="LessEqual", greater_equal="GreaterEqual", equal="Equal"),
     **kinds(not_equal="NotEqual", and_="LogicalAnd", or_="LogicalOr", not_="LogicalNot", where="Select SelectV2"),

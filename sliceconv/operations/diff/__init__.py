@@ -8,6 +8,7 @@ from pathlib import Path
 from sliceconv.errors import SliceconvError, about
 from sliceconv.formats.detect import identify
 from sliceconv.formats.ends import Ends
+from sliceconv.formats.outline.collecting import collector_paused
 from sliceconv.formats.outlining import load_outline
 from sliceconv.operations.diff.comparing import different
 from sliceconv.operations.diff.models import compare_models, finding
@@ -22,6 +23,7 @@ from sliceconv.slices.shapes import parse_shape
 from sliceconv.slices.text import index_text
 
 
+@collector_paused()
 def diff(
     left: str | os.PathLike[str],
     right: str | os.PathLike[str],

@@ -104,7 +104,9 @@ class Matches:
     def join_duplicates(self, lefts: Sequence[SliceNode], rights: Sequence[SliceNode]) -> None:
         """A converter keeps one of several equal slices of a tensor. The others share its verdict."""
         for side, nodes in enumerate((lefts, rights)):
-            paired = {_work(node): match for node in nodes if (match := self.of(node))}
+            sources = {node.context.source[:1] for node in self.unpaired(nodes)}
+            near = (node for node in nodes if node.context.source[:1] in sources)
+            paired = {_work(node): match for node in near if (match := self.of(node))}
             for node in self.unpaired(nodes) if paired else ():
                 match = paired.get(_work(node))
                 # If more ops read the whole tensor over there, the slice was dropped and not merged.

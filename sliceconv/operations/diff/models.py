@@ -66,9 +66,10 @@ def _findings(
     reported: set[int] = set()
     for side in (0, 1):
         shapes = {plain_name(name): shape for name, shape in models[1 - side].inputs.items()}
+        lowered = set(map(id, unpaired.lowered(matches.unpaired(nodes[side]), models[side], models[1 - side])))
         for node in nodes[side]:
             if (match := matches.of(node)) is None:
-                outcome = unpaired.alone(side, node, models[side], models[1 - side], _shape(node, shapes))
+                outcome = unpaired.alone(side, node, models, _shape(node, shapes), id(node) in lowered)
                 match = Match(((), [node]) if side else ([node], ()), outcome)
             elif id(match) in reported:
                 continue

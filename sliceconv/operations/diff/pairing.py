@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
+from sliceconv.operations.diff.aligning import alignments
 from sliceconv.operations.diff.matches import Matches
 from sliceconv.operations.diff.names import plain_name, plain_scope
 from sliceconv.operations.diff.runs import selects_everything
@@ -69,10 +71,13 @@ class ByPlace:
             Ends.of(left.outputs, right.outputs),
         )
         self._one_format = left.format == right.format
+        # A count says nothing once a converter has split or fused such ops.
+        self._counted = [ours == theirs for ours, theirs in zip(left.depth, right.depth, strict=True)]
 
     def place(self, side: int, node: SliceNode) -> Hashable:
         context = node.context
-        return context.state, context.role == "data", self._inputs.shared(side, context.inputs), context.depth
+        depth = compress(context.depth, self._counted)
+        return context.state, context.role == "data", self._inputs.shared(side, context.inputs), *depth
 
     def pair(self, lefts: Nodes, rights: Nodes) -> None:
         """Slices are paired only in one place. Within it, what agrees in more is paired first."""
@@ -105,6 +110,8 @@ class ByPlace:
                 del longer[-skipped:]
             elif spare := next((nodes for nodes in (lefts, rights) if self._may_be_folded(nodes[-1])), None):
                 spare.pop()
+            elif len(lefts) != len(rights) and len(alignments(lefts[-1], rights[-1])[0].shapes) > 1:
+                max(lefts, rights, key=len).pop()  # they slice tensors of other shapes
             else:
                 self._matches.pair(lefts[-1], rights[-1])
 

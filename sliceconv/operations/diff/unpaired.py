@@ -1,5 +1,6 @@
 """The verdict on a slice that only one side has."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
@@ -13,6 +14,8 @@ from sliceconv.slices.shapes import Shape
 
 SIDES = ("left", "right")
 _MOST_TRIED = 32
+_MADE_UP = {"onnx": r"Slice__\d+", "openvino": r"(Strided)?Slice_\d+"}
+"""The names that tf2onnx and ovc give their own nodes."""
 
 
 def pair_with_stand_ins(
@@ -54,8 +57,23 @@ def _matters(node: SliceNode) -> bool:
     return node.context.state == "live" and node.context.role == "data" and not selects_everything(node, node.shape)
 
 
-def alone(side: int, node: SliceNode, model: Inspection, other: Inspection, shape: Shape) -> Outcome:
+def lowered(nodes: Sequence[SliceNode], model: Inspection, other: Inspection) -> list[SliceNode]:
+    """Those that a converter seems to have made for an op of another kind: by that op's name, or by one made up."""
+    if model.format == other.format or not other.composites:
+        return []
+    ops = set(map(plain_name, other.composites))
+
+    def is_lowered(node: SliceNode) -> bool:
+        words = plain_name(node.context.path).split("/")
+        prefixes = ("/".join(words[: at + 1]) for at in range(len(words)))
+        return bool(re.fullmatch(_MADE_UP.get(model.format, ""), node.name)) or not ops.isdisjoint(prefixes)
+
+    return list(filter(is_lowered, nodes))
+
+
+def alone(side: int, node: SliceNode, models: Sequence[Inspection], shape: Shape, is_lowered: bool) -> Outcome:
     """`shape` is that of the sliced tensor, from whichever side knows it."""
+    model, other = models[side], models[1 - side]
     context, here, there = node.context, SIDES[side], SIDES[1 - side]
     if context.role != "data":
         return Outcome("folded", f"only the {here} model has this slice of a {context.role}", shape)
@@ -65,6 +83,8 @@ def alone(side: int, node: SliceNode, model: Inspection, other: Inspection, shap
         return Outcome("folded", f"only the {here} model has this slice, on which no output depends", shape)
     if context.recurrent and model.structure != other.structure and "recurrent" in model.structure + other.structure:
         return Outcome("unknown", f"the {there} model may do this inside a recurrent op or a loop", shape)
+    if is_lowered:
+        return Outcome("unknown", f"it seems to be part of what the {there} model does in another kind of op", shape)
     if context.control and context.control not in other.structure:
         return Outcome("unknown", f"it lies in a {context.control}, and the {there} model has none", shape)
     return Outcome(("missing", "added")[side], f"the {there} model has no slice with this name or in this place", shape)

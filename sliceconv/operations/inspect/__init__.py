@@ -8,6 +8,7 @@ from typing import Any
 
 from sliceconv.errors import Inexpressible, about
 from sliceconv.formats.detect import identify
+from sliceconv.formats.outline.collecting import collector_paused
 from sliceconv.formats.outlining import load_outline
 from sliceconv.operations.inspect.result import Inspection, SliceNode
 from sliceconv.operations.inspect.survey import survey
@@ -15,6 +16,7 @@ from sliceconv.slices import dialects as known_dialects
 from sliceconv.slices import objects
 
 
+@collector_paused()
 def inspect(model: str | os.PathLike[str], *, dialects: str | Iterable[str] = ()) -> Inspection:
     """Every slice node of `model`, in bodies and functions too, with its hazards and its form in each of `dialects`.
 

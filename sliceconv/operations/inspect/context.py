@@ -36,8 +36,8 @@ class Context:
     """Whether it lies in a "loop" or a "branch"."""
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
-    depth: int = 0
-    """The most convolutions and matrix products on a path from an input, which converters keep."""
+    depth: tuple[int, int] = (0, 0)
+    """The most convolutions, and the most matrix products, on a path from an input. Converters mostly keep them."""
     recurrent: bool = False
     """Whether it feeds, follows or lies in a loop or a recurrent op."""
     readers: int = 0

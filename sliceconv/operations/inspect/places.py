@@ -23,7 +23,7 @@ class Place:
     outputs: int = 0
     """A bit for each input whose values reach it, and for each output that it reaches."""
     live: bool = False
-    depth: int = 0
+    depth: tuple[int, int] = (0, 0)
     follows_loop: bool = False
     feeds_loop: bool = False
     """With no convolution or matrix product in between."""
@@ -68,14 +68,16 @@ class Places:
             place.role = max(place.role, source.role)
             if source.role == DATA:
                 place.inputs |= source.inputs
-                place.depth = max(place.depth, source.depth)
+                place.depth = max(place.depth[0], source.depth[0]), max(place.depth[1], source.depth[1])
                 place.follows_loop |= source.follows_loop
         if node.kind in ("shape", "size", "rank"):
             place.role = min(place.role, SHAPE)
         elif node.kind in ("input", "carried") or len(sources) < len(node.inputs):
             place.role = DATA
         if _is_heavy(node):
-            place.depth, place.follows_loop = place.depth + 1, False
+            is_product = node.kind in ("einsum", "matmul")
+            place.depth = place.depth[0] + (not is_product), place.depth[1] + is_product
+            place.follows_loop = False
         place.follows_loop |= node.kind in _RECURRENT or len(sources) < len(node.inputs)
         place.anchor, place.layout = self._layout(node)
         place.twin = self._twins.setdefault(self._computation(node), node) if sources else node

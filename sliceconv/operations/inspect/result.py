@@ -63,6 +63,10 @@ class Inspection:
     """The results of Split, Gather and the like, which converters trade for slices."""
     structure: tuple[str, ...] = field(default=(), repr=False)
     """Which of "branch", "loop" and "recurrent" ops the model has."""
+    depth: tuple[int, ...] = field(default=(0, 0), repr=False)
+    """The greatest of any node."""
+    composites: tuple[str, ...] = field(default=(), repr=False)
+    """The names of the ops that another format may need slices for, such as a transposed convolution."""
     unread: str = field(default="", repr=False)
     """Why some constant bounds could not be read."""
 

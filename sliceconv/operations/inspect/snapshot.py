@@ -35,6 +35,8 @@ def to_json(model: Inspection) -> dict[str, Any]:
             "repeats": list(map(_node_json, model.repeats)),
             "stand_ins": list(map(_node_json, model.stand_ins)),
             "structure": list(model.structure),
+            "depth": list(model.depth),
+            "composites": list(model.composites),
             "bounds_unread": bool(model.unread),
         },
     }
@@ -104,6 +106,8 @@ def _inspection(data: Mapping[str, Any]) -> Inspection:
         repeats=tuple(map(_node, context["repeats"])),
         stand_ins=tuple(map(_node, context["stand_ins"])),
         structure=tuple(context["structure"]),
+        depth=tuple(context["depth"]),
+        composites=tuple(context["composites"]),
         unread="it was taken without the model's weights, so it lacks the bounds" * context["bounds_unread"],
     )
 

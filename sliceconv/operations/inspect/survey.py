@@ -18,6 +18,8 @@ from sliceconv.slices.index import Runtime
 from sliceconv.slices.shapes import Shape, output_shape
 from sliceconv.slices.text import index_text, scalar_text
 
+_COMPOSITES = ("", "deconv", "pad", "pool", "ranked", "recurrent", "resize")
+
 
 def survey(outline: Outline, format: Format) -> Inspection:
     surveyor = _Surveyor(outline)
@@ -35,8 +37,8 @@ def survey(outline: Outline, format: Format) -> Inspection:
                 first[id(node.raw)] = replace(known, hazards=tuple(dict.fromkeys(known.hazards + found.hazards)))
         elif node.kind in stand_ins.KINDS and (place := surveyor.places[node]).role == DATA and place.live:
             others += [surveyor.describe(node, *pair) for pair in stand_ins.stand_ins(node)]
-    live = {node.kind for node in outline.nodes if surveyor.places[node].live}
-    structure = {"loop" if kind == "next" else kind for kind in live} & {"branch", "loop", "recurrent"}
+    live = [node for node in outline.nodes if surveyor.places[node].live and surveyor.places[node].role == DATA]
+    structure = {"loop" if node.kind == "next" else node.kind for node in live} & {"branch", "loop", "recurrent"}
     cause = next(filter(None, (unread(node) for node in outline.nodes if node.site)), "")
     return Inspection(
         format,
@@ -44,10 +46,12 @@ def survey(outline: Outline, format: Format) -> Inspection:
         tuple(outline.outputs),
         tuple(first.values()),
         (f"the bounds are not shown: {cause}",) if cause else (),
-        tuple(repeats),
-        tuple(others),
-        tuple(sorted(structure)),
-        cause,
+        repeats=tuple(repeats),
+        stand_ins=tuple(others),
+        structure=tuple(sorted(structure)),
+        depth=tuple(max((surveyor.places[node].depth[at] for node in live), default=0) for at in (0, 1)),
+        composites=tuple(sorted({node.scope.prefix + node.name for node in live if node.kind in _COMPOSITES})),
+        unread=cause,
     )
 
 

@@ -120,7 +120,10 @@ def save_patched(file: Any, source: Source, outline: Outline, patches: Sequence[
         file.save(path)
     else:
         from sliceconv.formats.tensorflow import patch as tensorflow
+        from sliceconv.formats.tensorflow.checkpoint_check import check_variables
 
+        if source.format == "saved-model":
+            check_variables(file, source.path)
         tensorflow.patch(outline, patches)
         file.save(_copy_saved_model(source, path, bool(patches)) if source.format == "saved-model" else path)
 
