@@ -117,6 +117,11 @@ def test_all_unsupported_ops_are_listed_at_once_and_can_be_cut_off(small):
     assert convert(small, outputs=["scaled"]).target.exists()
 
 
+def test_a_mean_image_beside_the_graph_is_refused(small):
+    with pytest.raises(SliceconvError, match="<pre-process> section is not covered"):
+        convert(edit(small, ("</edges>", '</edges><pre-process mean-precision="FP32" />')))
+
+
 def test_a_cycle_is_refused(tmp_path):
     x = parameter("x", [2])
     source = save(tmp_path / "in.xml", [ops.relu(x)], [x])

@@ -3,10 +3,17 @@
 import pytest
 
 import sliceconv
+from sliceconv.readers.openvino import supported_ops
 from tests.openvino_reader import cases, image_cases
 from tests.support.runtimes import assert_same, run, run_converted
 
 CASES = [*cases.CASES, *image_cases.CASES]
+TESTED_ELSEWHERE = {"Const", "If", "Loop", "Multinomial", "Parameter", "RandomUniform", "Result", "TensorIterator"}
+
+
+def test_every_rule_has_a_case():
+    tested = {case.op.lower() for case in CASES}
+    assert {op for op in supported_ops() if op.lower() not in tested} == TESTED_ELSEWHERE
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.op}-{case.opset}-")

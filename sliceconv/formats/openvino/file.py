@@ -159,7 +159,7 @@ class IrFile:
     def stored(self, layer: Layer) -> tuple[memoryview, str, list[int]]:
         """The bytes of a Const, with its element type and shape."""
         with about(f"constant {layer.name!r}"):
-            data, kind = layer.element.find("data"), layer.attributes.get("element_type", "")
+            data, kind = layer.element.find("data"), Output(layer, 0).element_type
             shape = [dim for dim in layer.shape or () if isinstance(dim, int)]
             if data is None or layer.shape != tuple(shape):
                 raise SliceconvError("it has no fixed shape")

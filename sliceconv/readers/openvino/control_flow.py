@@ -96,11 +96,13 @@ def _iterate(b: Builder, node: Node, limits: list[Value], condition: Value | Non
             carried.append(link.internal)
             initial.append(_placeholder(b, link.internal))
     joined = {position: link for position, link in outputs.items() if link.axis is not None}
+    # The counter's Parameter may have an ordinary link too, and the counter wins.
+    fed = sorted((link for link in body.inputs if link not in merged), key=lambda link: link.purpose is not None)
     going = [link.internal for link in body.outputs if link.purpose == "execution_condition"][:1]
 
     def turn(b: Builder, number: Value, values: Sequence[Value]) -> tuple[Value, Sequence[Value], Sequence[Value]]:
         given = {link.internal: value for link, value in zip(merged, values, strict=False)}
-        given |= {link.internal: _fed(b, node, link, number) for link in body.inputs if link.internal not in given}
+        given |= {link.internal: _fed(b, node, link, number) for link in fed}
         results = node.build_body(b, given, [*carried, *(link.internal for link in joined.values()), *going])
         goes_on = b.cast(results.pop(), np.bool_) if going else b.const(True)
         return goes_on, results[: len(carried)], results[len(carried) :]

@@ -28,6 +28,8 @@ _SMALL_BYTES = 1024
 def read(source: Source, ends: Ends) -> Model:
     file = load(source.path)
     graph = file.graph
+    if graph.element.find("pre-process") is not None:
+        raise Unsupported("its <pre-process> section is not covered", "Convert the original again with --mean_values")
     b = Builder(Model(files=[file.weights_path]))
     specs = {find_tensor(graph, "--input", spec.name): spec for spec in ends.inputs}
     if len(specs) < len(ends.inputs):
@@ -83,10 +85,11 @@ def _needed(wanted: Sequence[Output], given: Collection[Output]) -> list[Layer]:
     )
 
 
-@cache
-def _opset(version: str) -> int | None:
+def _opset(layer: Layer) -> int | None:
     """None for an extension's ops, which may share a name with OpenVINO's, and for an opset that is too new."""
-    match = re.fullmatch(r"opset(\d{1,4})", version or "opset1")
+    if layer.type in ("GRUCell", "RNNCell") and layer.version in ("experimental", "extension"):
+        return 3  # the Model Optimizer wrote them so before they joined an opset
+    match = re.fullmatch(r"opset(\d{1,4})", layer.version or "opset1")
     return int(match[1]) if match and int(match[1]) <= NEWEST_OPSET else None
 
 
@@ -97,7 +100,7 @@ def _rules() -> dict[str, Rule]:
 
 
 def _is_known(layer: Layer) -> bool:
-    return layer.type in STRUCTURE or (layer.type.lower() in _rules() and _opset(layer.version) is not None)
+    return layer.type in STRUCTURE or (layer.type.lower() in _rules() and _opset(layer) is not None)
 
 
 def _with_bodies(layers: Sequence[Layer]) -> Iterator[Layer]:
@@ -139,7 +142,7 @@ class _Reader:
             return [self._constant(b, layer)]
         if layer.type in STRUCTURE:
             raise SliceconvError("nothing in the model feeds it")
-        node = Node(layer, _opset(layer.version) or 1, inputs, used, self._build_body)
+        node = Node(layer, _opset(layer) or 1, inputs, used, self._build_body)
         results = _rules()[layer.type.lower()](b, node)
         return [results] if isinstance(results, Value) else results
 
@@ -149,7 +152,7 @@ class _Reader:
 
     def _constant(self, b: Builder, layer: Layer) -> Value:
         """Layers that share their bytes in the .bin share one constant, so that the target holds it once too."""
-        key = (layer.shape, *map(layer.attributes.get, ("offset", "element_type")))
+        key = (layer.shape, layer.attributes.get("offset"), Output(layer, 0).element_type)
         if key not in self._constants:
             self._constants[key] = widened(b, self._stored(b, layer))
         return self._constants[key]

@@ -8,7 +8,7 @@ import numpy as np
 from sliceconv.errors import Unsupported
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.elements import elements
-from sliceconv.graph.values import Value, constant, dims, producer
+from sliceconv.graph.values import Value, constant, dims, producer, size
 from sliceconv.readers.openvino.node import Node, rule
 
 _ACTIVATIONS = {"relu": "Relu", "sigmoid": "Sigmoid", "tanh": "Tanh"}
@@ -37,7 +37,7 @@ def sequence(b: Builder, node: Node) -> Sequence[Value]:
     if op == "LSTM" and node.opset < 5:
         raise Unsupported("LSTMSequence of opset 1, which OpenVINO no longer has, is not covered")
     x, *states, lengths, w, r, bias = node.inputs
-    hidden, direction = node.integer("hidden_size"), node.choice("direction", _DIRECTIONS)
+    hidden, direction = size(r, 2), node.choice("direction", _DIRECTIONS)
     attributes: dict[str, Any] = {"hidden_size": hidden, "direction": direction, "clip": _clip(node)}
     if (activations := _activations(node, op)) != _DEFAULTS[op]:
         attributes["activations"] = activations * (2 if direction == "bidirectional" else 1)
@@ -99,12 +99,12 @@ def lstm_cell(b: Builder, node: Node) -> Sequence[Value]:
 @rule("GRUCell")
 def gru_cell(b: Builder, node: Node) -> Value:
     x, hidden, w, r = node.inputs[:4]
-    size, bias, late_bias = node.integer("hidden_size"), node.optional(4), None
+    width, bias, late_bias = node.integer("hidden_size"), node.optional(4), None
     f, g = _activations(node, "GRU")
     if bias is not None and node.flag("linear_before_reset"):
-        bias, late_bias = b.ops("Split", 2, bias, [3 * size, size])
-    x_gates, x_new = b.ops("Split", 2, _product(b, x, w, bias), [2 * size, size], axis=1)
-    r_gates, r_new = b.ops("Split", 2, r, [2 * size, size])
+        bias, late_bias = b.ops("Split", 2, bias, [3 * width, width])
+    x_gates, x_new = b.ops("Split", 2, _product(b, x, w, bias), [2 * width, width], axis=1)
+    r_gates, r_new = b.ops("Split", 2, r, [2 * width, width])
     gates = _activated(b, node, f, b.op("Add", x_gates, _product(b, hidden, r_gates)))
     update, reset = b.ops("Split", 2, gates, axis=1, num_outputs=2)
     if node.flag("linear_before_reset"):
