@@ -41,19 +41,19 @@ def test_a_slice_by_the_loop_counter_over_any_number_of_turns(to, tmp_path):
 def test_a_loop_that_ends_on_its_condition_and_grows_its_value(tmp_path):
     text = """
     g (float[n] x, int64 limit, bool enter) => (float[?] grown, int64[?] sizes) {
-        grown, sizes = Loop (, enter, x) <body = b (int64 i, bool c, float[?] s) => (bool d, float[?] t, int64 size) {
+        grown, sizes = Loop ("", enter, x) <body = b (int64 i, bool c, float[?] s) => (bool d, float[?] t, int64 size) {
             t = Concat <axis = 0> (s, x)
             size = Size(t)
             d = Less(size, limit)
         }>
-    }""".replace("(, enter", '("", enter')
+    }"""
     trials = [{"x": noise(2), "limit": count(limit), "enter": np.array(go)} for limit, go in ((9, True), (9, False))]
     assert_converts(write_onnx(tmp_path / "in.onnx", text), "tf", *trials)
 
 
 NESTED = """
 g (float[n, 40] x, int64 outer) => (float[n, 40] y, float[?, n, 40] steps) {
-    y, steps = Loop (outer, , x) <body = a (int64 i, bool c, float[n, 40] s) => (bool d, float[n, 40] t, float[n, 40] u) {
+    y, steps = Loop (outer, , x) <body = a (int64 i, bool c, float[n, 40] s) => (bool d, t, u) {
         t = Loop (i, , s) <body = b (int64 j, bool e, float[n, 40] p) => (bool f, float[n, 40] q) {
             zero = Constant <value = int64 {0}> ()
             first = Equal(j, zero)
@@ -102,7 +102,7 @@ def test_a_backward_scan_over_a_sequence_of_any_length(tmp_path):
 
 
 def test_an_lstm_takes_any_batch_and_length(tmp_path):
-    text = "g (float[time, n, 4] x) => (float[time, 1, n, 3] y, float[1, n, 3] h) { y, h = LSTM <hidden_size = 3> (x, w, r) }"
+    text = "g (float[t, n, 4] x) => (float[t, 1, n, 3] y, float[1, n, 3] h) { y, h = LSTM <hidden_size = 3> (x, w, r) }"
     source = write_onnx(tmp_path / "in.onnx", text, w=noise(1, 12, 4), r=noise(1, 12, 3))
     assert_converts(source, "saved-model", {"x": noise(6, 2, 4)}, {"x": noise(1, 3, 4)})
 
