@@ -12,7 +12,7 @@ import click
 
 from sliceconv.cli import terminal
 from sliceconv.errors import SliceconvError
-from sliceconv.formats.staging import STOP_SIGNALS
+from sliceconv.signals import STOP_SIGNALS
 
 DEBUG_VARIABLE = "SLICECONV_DEBUG"
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE

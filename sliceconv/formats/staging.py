@@ -11,9 +11,9 @@ from pathlib import Path
 
 from sliceconv.errors import SliceconvError
 from sliceconv.formats.detect import SAVED_MODEL_FILES, Source, weight_files
+from sliceconv.signals import STOP_SIGNALS
 
 PREFIX = ".sliceconv-"
-STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 _SAVED_MODEL_PARTS = (*SAVED_MODEL_FILES, "fingerprint.pb", "keras_metadata.pb", "variables", "assets", "assets.extra")
 

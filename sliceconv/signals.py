@@ -1,0 +1,5 @@
+"""The signals that ask a command to stop."""
+
+import signal
+
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
