@@ -71,6 +71,23 @@ def test_a_saved_model_target_is_watched_as_a_whole(tmp_path):
     assert listing(tmp_path / "out/a") == listing(tmp_path / "out/b")
 
 
+def test_assets_that_are_copied_are_watched(tmp_path):
+    shutil.copytree(FIXTURES / "detector_saved_model", "m/sm")
+    for words, status in (("old", "converted"), ("old", "unchanged"), ("new", "converted")):
+        tree(tmp_path, "m/sm/assets/words.txt", content=words)
+        assert outcomes(run(tmp_path, "m", "--to", "saved-model", "--out-dir", "out")[1]) == {"sm": status}
+        assert (tmp_path / "out/sm/assets/words.txt").read_text() == words
+
+
+def test_external_data_of_one_name_does_not_collide(tmp_path):
+    for bias, name in enumerate("ab"):
+        small(tmp_path / f"{name}/{name}.onnx", bias, external="weights")
+    assert run(tmp_path, "a", "b", "--to", "onnx", "--out-dir", "out", "-j", 1)[0] == 0
+    for bias, name in enumerate("ab"):
+        session = onnxruntime.InferenceSession(f"out/{name}.onnx")
+        np.testing.assert_array_equal(session.run(None, {"x": X})[0], X[:, 1:3] + bias)
+
+
 def test_settings_reach_the_conversion_and_its_check(tmp_path):
     for name in ("cut", "old"):
         small(tmp_path / f"m/{name}.onnx")

@@ -86,7 +86,7 @@ class Runner:
     def _is_current(self, record: Record, task: Task) -> bool:
         if record.recipe != _recipe(task) or (task.check is not None and record.check != _check(task)):
             return False
-        sources = [*own_files(task.source), *(_home(task) / name for name in record.sources)]
+        sources = [*_read_files(task), *(_home(task) / name for name in record.sources)]
         outputs = [*records.files_in(task.target), *(self.out_dir / name for name in record.outputs)]
         return (
             set(record.details) == set(_DETAILS)
@@ -100,7 +100,7 @@ class Runner:
             route = {"source": str(task.source), "to": task.to}
             is_check_timed = task.check is not None and task.timeout is not None
             prepared = worker.call("prepare", route | {"with_runtimes": is_check_timed})
-            files = [*own_files(task.source), *map(Path, prepared["external_data"])]
+            files = [*_read_files(task), *map(Path, prepared["external_data"])]
             # Hashed before they are read: a file that changes meanwhile is then converted again next time.
             sources, check = records.digests(files, _home(task)), _check(task)
             task.target.parent.mkdir(parents=True, exist_ok=True)  # `staged` would take it from under another model
@@ -135,6 +135,11 @@ class Runner:
 
     def _key(self, task: Task) -> str:
         return task.target.relative_to(self.out_dir).as_posix()
+
+
+def _read_files(task: Task) -> list[Path]:
+    """Apart from external data. One SavedModel hands its assets on to another."""
+    return [*own_files(task.source), *(records.files_in(task.source) if task.to == "saved-model" else ())]
 
 
 def _home(task: Task) -> Path:
