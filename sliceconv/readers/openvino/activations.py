@@ -1,6 +1,7 @@
 """Activation functions."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -10,30 +11,18 @@ from sliceconv.graph.values import Value, constant, dims, dtype, is_constant, ra
 from sliceconv.readers.openvino.node import Node, Results, rule
 
 
+def _renamed(op: str, b: Builder, node: Node) -> Value:
+    return b.op(op, node.inputs[0])
+
+
+for _name, _op in {"HSwish": "HardSwish", "Sigmoid": "Sigmoid", "SoftPlus": "Softplus", "SoftSign": "Softsign"}.items():
+    rule(_name)(partial(_renamed, _op))
+
+
 @rule("ReLU")
 def relu(b: Builder, node: Node) -> Value:
     (x,) = node.inputs
     return b.op("Relu", x) if dtype(x).kind == "f" else b.op("Max", x, 0)
-
-
-@rule("Sigmoid")
-def sigmoid(b: Builder, node: Node) -> Value:
-    return b.op("Sigmoid", node.inputs[0])
-
-
-@rule("SoftPlus")
-def softplus(b: Builder, node: Node) -> Value:
-    return b.op("Softplus", node.inputs[0])
-
-
-@rule("SoftSign")
-def softsign(b: Builder, node: Node) -> Value:
-    return b.op("Softsign", node.inputs[0])
-
-
-@rule("HSwish")
-def hard_swish(b: Builder, node: Node) -> Value:
-    return b.op("HardSwish", node.inputs[0])
 
 
 @rule("HSigmoid")
