@@ -120,9 +120,10 @@ def plant(target: Path, name: str, rng: random.Random, folder: Path) -> Inspecti
 
 def judge(findings: Sequence[Finding], baseline: Sequence[Finding], paired: Finding, name: str) -> str:
     """The column for a change planted in the node `name`, which was part of `paired`."""
-    own = [f for f in findings if f.left == paired.left or name in (node.name.removeprefix("~") for node in f.right)]
-    if not any(finding.verdict in FAILING for finding in own):
-        return "plant " + min((finding.verdict for finding in own), key=("unknown", "same", "folded").index)
+    own = next(f for f in findings if name in (node.name.removeprefix("~") for node in f.right))
+    # Without names, a slice that now selects everything is folded, and its counterpart is missing.
+    if not any(f.verdict in FAILING for f in findings if f is own or f.left == paired.left):
+        return f"plant {own.verdict}"
     before, after = (sum(finding.verdict in FAILING for finding in found) for found in (baseline, findings))
     return "found alone" if after <= before + 1 else "found with others"
 

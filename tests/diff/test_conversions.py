@@ -72,6 +72,13 @@ def test_the_forms_that_tf2onnx_writes(tmp_path):
     )
 
 
+def test_one_slice_may_serve_a_pick_and_a_range(tmp_path):
+    source = tf_model(tmp_path / "m.pb", lambda tf, x: tf.abs(x[:, 1:2]) + tf.sin(x[:, 1]))
+    body = "s = Slice(x, {1}, {2}, {1}); q = Squeeze(s, {1}); a = Abs(s); b = Sin(q); y = Add(a, b)"
+    assert sliceconv.diff(source, onnx_model(tmp_path / "m.onnx", body)).summary == "1 same"
+    assert not sliceconv.diff(source, onnx_model(tmp_path / "m.onnx", body.replace("Sin(q)", "Sin(s)"))).ok
+
+
 def test_a_slice_that_a_converter_needs_for_another_op_is_no_failure(tmp_path):
     weights = "w = ConstantOfShape<value=float[1] {1.0}>({1,1,3,3})"
     source = onnx_model(tmp_path / "m.onnx", f"{weights}; y = ConvTranspose<pads=[2,0,1,0]>(x, w)", "float[1,1,5,5] x")

@@ -1,7 +1,8 @@
 """The pairs found so far. A pair takes in the unpaired slices next to it where that makes one slice of a chain."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 from sliceconv.formats.outline.terms import Atom, Term
@@ -9,9 +10,11 @@ from sliceconv.operations.diff.comparing import compare
 from sliceconv.operations.diff.result import Outcome
 from sliceconv.operations.diff.runs import Run
 from sliceconv.operations.inspect.result import SliceNode
-from sliceconv.slices.normal import normal_form
+from sliceconv.slices.index import Index, NewAxis, Pick, Range
+from sliceconv.slices.normal import normal_form, resolve
 
 _LONGEST_RUN = 4
+_MOST_MERGED = 8
 
 
 @dataclass
@@ -102,19 +105,60 @@ class Matches:
         return [node for node in nodes if first.setdefault(_work(node), node) is node]
 
     def join_duplicates(self, lefts: Sequence[SliceNode], rights: Sequence[SliceNode]) -> None:
-        """A converter keeps one of several equal slices of a tensor. The others share its verdict."""
+        """A converter keeps one of several slices that take the same elements of a tensor."""
         for side, nodes in enumerate((lefts, rights)):
             sources = {node.context.source[:1] for node in self.unpaired(nodes)}
-            near = (node for node in nodes if node.context.source[:1] in sources)
-            paired = {_work(node): match for node in near if (match := self.of(node))}
+            paired: dict[Hashable, list[Match]] = defaultdict(list)
+            for node in nodes:
+                if node.context.source[:1] in sources and (match := self.of(node)) and node is match.runs[side][-1]:
+                    paired[_elements(node)].append(match)
+            grown = {}
             for node in self.unpaired(nodes) if paired else ():
-                match = paired.get(_work(node))
-                # If more ops read the whole tensor over there, the slice was dropped and not merged.
-                if match and match.runs[1 - side][0].context.readers <= match.runs[side][0].context.readers:
+                near = paired.get(_elements(node), [])[:_MOST_MERGED]
+                if match := next((match for match in near if self._was_merged(side, node, match)), None):
                     match.duplicates[side].append(node)
-                    self._of[id(node)] = match
+                    self._of[id(node)] = grown[id(match)] = match
+            for match in grown.values():
+                if match.outcome.verdict == "different" and self._serves_all(side, match):
+                    match.outcome = Outcome("same", shape=match.outcome.shape)
+
+    def _was_merged(self, side: int, node: SliceNode, match: Match) -> bool:
+        own, other = match.runs[side][-1], match.runs[1 - side]
+        # If more ops read the whole tensor over there, the slice was dropped and not merged.
+        if other[0].context.readers > match.runs[side][0].context.readers:
+            return False
+        return _work(node) == _work(own) or (len(other) == 1 and all(map(any, self._fits(side, [node], other[0]))))
+
+    def _serves_all(self, side: int, match: Match) -> bool:
+        """tf2onnx has one Slice for `x[0]` and `x[0:1]`, with a Squeeze on the way to some of its readers only."""
+        if len(match.runs[0]) + len(match.runs[1]) > 2:
+            return False
+        fits = self._fits(side, [*match.runs[side], *match.duplicates[side]], match.runs[1 - side][0])
+        return all(map(any, fits)) and all(map(any, zip(*fits, strict=True)))
+
+    def _fits(self, side: int, nodes: Sequence[SliceNode], other: SliceNode) -> list[list[bool]]:
+        """Whether each use of `nodes` gets the same as each use of `other`."""
+
+        def by_use(node: SliceNode) -> list[SliceNode]:
+            return [replace(node, context=replace(node.context, uses=(use,))) for use in node.context.uses] or [node]
+
+        def is_same(one: SliceNode, two: SliceNode) -> bool:
+            return self.compare(*(([two], [one]) if side else ([one], [two]))).verdict == "same"
+
+        return [[is_same(one, two) for two in by_use(other)] for node in nodes for one in by_use(node)]
 
 
 def _work(node: SliceNode) -> Hashable:
     """Equal for two slices that give the same result."""
     return node.context.state, node.context.source[:1], node.index and normal_form(node.index), node.context.terms
+
+
+def _elements(node: SliceNode) -> Hashable:
+    """Equal for two slices that take the same elements."""
+    if node.index is None or node.index.axes is not None or not node.index.is_static:
+        return _work(node)
+    entries = (entry for entry in node.index.entries if not isinstance(entry, NewAxis))
+    ranges = (
+        Range(e.index, e.index + 1 or None) if isinstance(e, Pick) and isinstance(e.index, int) else e for e in entries
+    )
+    return node.context.state, node.context.source[:1], resolve(Index(tuple(ranges)), node.shape)
