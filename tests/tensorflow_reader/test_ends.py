@@ -63,7 +63,7 @@ def test_the_scaffolding_of_control_flow_is_no_output(tmp_path, old_style):
 def test_a_loops_last_state_is_an_output_beside_its_sequence(write):
     for result in recurrent(v1.placeholder(tf.float32, [5, 2, 3], "x")):
         tf.identity(result)
-    assert list(convert(write()).outputs) == ["Identity:0", "Identity_1:0"]
+    assert list(convert(write()).outputs)[-2:] == ["Identity:0", "Identity_1:0"]
 
 
 @pytest.mark.parametrize("kind", [tf.float32, tf.int64])

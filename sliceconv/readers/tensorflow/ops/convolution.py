@@ -7,7 +7,7 @@ import numpy as np
 
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.elements import elements
-from sliceconv.graph.values import Value, dims, is_constant, rank, shape, size
+from sliceconv.graph.values import Value, constant, dims, is_constant, rank, shape, size
 from sliceconv.readers.tensorflow.node import Node, rule
 from sliceconv.readers.tensorflow.ops.common import (
     cut,
@@ -54,14 +54,17 @@ def _groups(node: Node, kernel: Value, channels: int | str | None) -> int:
 
 
 def convolve(b: Builder, node: Node, x: Value, dilations: Sequence[int] = (), pads: Value | None = None) -> Value:
-    """The convolution of `node` on `x`, which is in the node's layout. `pads` has a row for each spatial axis."""
+    """The convolution of `node` on `x`, in the node's layout. `pads`, a row an axis, replace its padding."""
     kernel = node.input(1)
     window, x_rank = _window(node, kernel), rank(kernel)
     window = Window(window.kernel, window.strides, dilations or window.dilations)
     x = to_channels_first(b, node, x, x_rank)
-    if pads is not None:
-        x = pad_axes(b, x, pads, 2)
-    if (padding := window.padding(node, x)) is None:
+    padding: dict[str, Any] | None
+    if (known := constant(pads)) is not None:
+        padding = {"pads": known.T.ravel()}
+    elif pads is not None:
+        x, padding = pad_axes(b, x, pads, 2), {}
+    elif (padding := window.padding(node, x)) is None:
         x, padding = window.pad_same(b, x), {}
     result = b.op(
         "Conv",
