@@ -13,8 +13,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sliceconv.formats.staging import STOP_SIGNALS
 from sliceconv.operations.batch.result import Failure
+from sliceconv.signals import STOP_SIGNALS
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from sliceconv.operations.batch.worker import main; main()"
 _LOG_BYTES = 4000
