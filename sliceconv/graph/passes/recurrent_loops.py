@@ -9,9 +9,9 @@ from sliceconv.graph.builder import Builder
 from sliceconv.graph.editing import replace
 from sliceconv.graph.model import Model
 from sliceconv.graph.passes.recurrent_cells import Cell, find_cell
-from sliceconv.graph.slicing import index_of, is_slice
+from sliceconv.graph.slicing import Operands, add_slice, index_of, is_slice
 from sliceconv.graph.values import Value, bodies, constant, dims, operand, producer, shape, size, walk
-from sliceconv.slices.index import FULL, Pick, Rest
+from sliceconv.slices.index import FULL, Index, Pick, Range, Rest
 
 _LARGEST_BODY = 100  # nodes; a cell has about 20
 
@@ -104,10 +104,11 @@ def _first(b: Builder, rows: Value, count: Value, *, at_least_one: bool = False)
     """The first `count` rows. The ops take no empty sequence, so a row of zeros may stand in."""
     if (known := constant(count)) is not None and shape(rows)[0] == known:
         return rows
-    kept = b.op("Slice", rows, [0], b.vector(b.op("Max", count, 0)), [0])
+    operands = Operands(b)
+    kept = add_slice(b, rows, Index((Range(stop=operands.scalar(b.op("Max", count, 0))),)), operands)
     if at_least_one:
         kept = b.op("Pad", kept, b.vector(0, 0, 0, b.cast(b.op("Less", count, 1), np.int64), 0, 0))
-    b.set_shape(kept, [None if known is None else int(known), *shape(rows)[1:]])
+        b.set_shape(kept, [None, *shape(rows)[1:]])
     return kept
 
 

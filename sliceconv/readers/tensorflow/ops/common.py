@@ -11,7 +11,7 @@ from sliceconv.graph.layout import channels_first, channels_last
 from sliceconv.graph.slicing import Operands, add_slice
 from sliceconv.graph.values import Value, constant, dims, dtype, ints, is_constant, rank
 from sliceconv.readers.tensorflow.node import Node
-from sliceconv.slices.index import FULL, Index, Range
+from sliceconv.slices.index import FULL, Index, Range, Rest
 
 
 def scalar(b: Builder, x: Value) -> Value:
@@ -87,19 +87,11 @@ def lowest(x: Value) -> float:
 
 
 def cut(b: Builder, x: Value, axis: int, start: Value | int | None, stop: Value | int | None, step: int = 1) -> Value:
-    """`x[start:stop:step]` on one axis, as part of another op: it does not count as a slice of the model."""
-    far = np.iinfo(np.int32).max
-    first, last = (0, far) if step > 0 else (-1, -far)
-    bounds = (b.vector(first if start is None else start), b.vector(last if stop is None else stop))
-    if constant(x) is None and (dims(x) is None or rank(x) > 1 or dtype(x).kind == "f"):
-        result = b.op("Slice", x, *bounds, [axis], [step])
-        before = dims(x)
-        return tell_shape(
-            b, result, before and [None if at == axis % len(before) else d for at, d in enumerate(before)]
-        )
-    operands = Operands(b)  # the canonical slice folds, and follows shape arithmetic
+    """`x[start:stop:step]` on one axis."""
+    operands = Operands(b)
     begin, end = (operands.scalar(bound) if isinstance(bound, Value) else bound for bound in (start, stop))
-    return add_slice(b, x, Index((*[FULL] * from_front(axis, x), Range(begin, end, step))), operands)
+    part = Range(begin, end, step)
+    return add_slice(b, x, Index((*[FULL] * axis, part) if axis >= 0 else (Rest(), part, *[FULL] * ~axis)), operands)
 
 
 def is_channels_last(node: Node) -> bool:
