@@ -69,6 +69,8 @@ def refine(op_type: str, inputs: Sequence[Value | None], attributes: dict[str, A
     if op_type == "Range":
         start, limit, delta = (elements(value) for value in inputs)
         return limit if start == [0] and delta == [1] and limit and isinstance(limit[0], str) else inferred
+    if op_type == "Resize" and len(inputs) == 3:
+        return _scaled(inputs, attributes.get("axes"), inferred)
     position = {"ConstantOfShape": 0, "Expand": 1, "Reshape": 1, "Resize": 3}.get(op_type, len(inputs))
     if position >= len(inputs) or (target := elements(inputs[position])) is None:
         return inferred
@@ -86,6 +88,19 @@ def refine(op_type: str, inputs: Sequence[Value | None], attributes: dict[str, A
             for old, new in pairs
         ]
     return inferred if "axes" in attributes or "keep_aspect_ratio_policy" in attributes or not target else target
+
+
+def _scaled(inputs: Sequence[Value | None], axes: Sequence[int] | None, inferred: OpenDims) -> OpenDims:
+    """Runtimes multiply in float32, where 90 * 0.7 is 63; ONNX's rule finds 62, and loses a dim's name at scale 1."""
+    assert inputs[0] is not None
+    before, scales = dims(inputs[0]), constant(inputs[2])
+    if before is None or scales is None or inferred is None:
+        return inferred
+    result = list(inferred)
+    for axis, scale in zip(axes or range(len(before)), scales, strict=True):
+        dim = before[axis]
+        result[axis] = dim if scale == 1 else int(np.float32(dim) * scale) if isinstance(dim, int) else None
+    return result
 
 
 def _above_one(element: Element) -> Element:

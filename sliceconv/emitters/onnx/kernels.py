@@ -21,6 +21,7 @@ WIDER: dict[str, dict[str, str]] = {
     "NonZero": dict.fromkeys(("float64", "int8", "int16", "uint16", "uint32", "uint64"), "bool"),
     "Relu": {"int16": "int32"},
     "TopK": {"uint16": "int32"} | _UNSIGNED,
+    "Unique": dict.fromkeys(("int16", "int32", "uint8", "uint16", "uint32"), "int64"),
     "Where": _SHORT | {"bool": "uint8"},
 }
 """For each op, the dtypes that have no kernel, and a dtype that has one and gives the same result."""
