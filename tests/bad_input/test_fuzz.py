@@ -120,15 +120,14 @@ def test_slice_objects(dialect):
     assert fuzz(lambda one: sliceconv.translate(json.dumps(one), dialect=dialect), samples, in_json, 40)
 
 
-def test_snapshots(tmp_path):
-    samples = [
-        json.loads(json.dumps(sliceconv.inspect(FIXTURES / name).to_json())) for name in ("slices.pbtxt", "hazard.xml")
-    ]
+@pytest.mark.parametrize("name", ["slices.pbtxt", "hazard.xml"])
+def test_snapshots(name, tmp_path):
+    sound = put(tmp_path / "sound.json", json.dumps(sliceconv.inspect(FIXTURES / name).to_json()))
 
     def read(snapshot):
-        json.dumps(sliceconv.diff(put(tmp_path / "s.json", json.dumps(snapshot)), FIXTURES / "hazard.xml").to_json())
+        json.dumps(sliceconv.diff(put(tmp_path / "s.json", json.dumps(snapshot)), sound).to_json())
 
-    assert fuzz(read, samples, in_json, 150)
+    assert fuzz(read, [json.loads(sound.read_text())], in_json, 75)
 
 
 def test_settings(tmp_path):
