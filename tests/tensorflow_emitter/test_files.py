@@ -111,6 +111,13 @@ def test_a_round_trip_keeps_every_slice(tmp_path):
     assert len(nodes_of(result, "StridedSlice")) == result.slices == 6
 
 
+def test_a_cut_that_a_reader_builds_is_written(tmp_path):
+    with tf.Graph().as_default() as graph:
+        tf.reverse(tf.compat.v1.placeholder("float32", [None, 3], name="x"), [0], name="y")
+    (tmp_path / "in.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    assert_converts(tmp_path / "in.pb", "saved-model", {"x:0": noise(4, 3)})
+
+
 def test_a_quotient_that_is_rounded_stays_a_quotient(tmp_path):
     text = "g (float[n] x) => (float[n] y) { q = Div(x, divisor) y = Floor(q) }"
     source = write_onnx(tmp_path / "in.onnx", text, divisor=np.array(41, np.float32))

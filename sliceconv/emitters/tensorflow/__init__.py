@@ -24,7 +24,7 @@ from sliceconv.graph.model import Model
 from sliceconv.graph.slicing import is_slice
 from sliceconv.graph.values import Value, dims, dtype, walk
 
-_READ_AS_OTHERS = ("CastLike", "Constant", "Scan", "Scatter", "Slice", "Upsample")
+_READ_AS_OTHERS = ("CastLike", "Constant", "Scan", "Scatter", "Upsample")
 
 
 def supported_ops() -> list[str]:
