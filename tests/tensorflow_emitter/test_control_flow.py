@@ -53,7 +53,8 @@ def test_a_loop_that_ends_on_its_condition_and_grows_its_value(tmp_path):
 
 NESTED = """
 g (float[n, 40] x, int64 outer) => (float[n, 40] y, float[?, n, 40] steps) {
-    y, steps = Loop (outer, , x) <body = a (int64 i, bool c, float[n, 40] s) => (bool d, t, u) {
+    y, steps = Loop (outer, , x) <body = a (int64 i, bool c, float[n, 40] s)
+            => (bool d, float[n, 40] t, float[n, 40] u) {
         t = Loop (i, , s) <body = b (int64 j, bool e, float[n, 40] p) => (bool f, float[n, 40] q) {
             zero = Constant <value = int64 {0}> ()
             first = Equal(j, zero)
