@@ -135,10 +135,18 @@ def test_equal_sizes_do_not_hide_a_wrong_axis(tmp_path):
         assert verdicts(left, onnx_model(tmp_path / "r.onnx", body, "float[1,4,4,4] x")) == [verdict]
 
 
+def test_a_change_of_rank_is_blamed_once(tmp_path):
+    body = "d = Slice({1,1,8,6}, {0}, {STOP}); r = Reshape(x, d); y = Slice(r, {1}, {2}, {3})"
+    left = onnx_model(tmp_path / "l.onnx", body.replace("STOP", "4"))
+    right = onnx_model(tmp_path / "r.onnx", body.replace("STOP", "3").replace("{2}, {3}", "{2}, {3}, {1}"))
+    assert verdicts(left, right) == ["different", "unknown"]
+
+
 def test_output_compares_a_part(tmp_path):
     left = onnx_model(tmp_path / "l.onnx", CUT + "; z = Slice(x, {2}, {3}, {2})", outputs="y, z")
     right = onnx_model(tmp_path / "r.onnx", CUT)
     assert verdicts(left, right) == ["missing", "same"]
+    assert "--output" in sliceconv.diff(left, right).slices[1].reason
     assert sliceconv.diff(left, right, outputs=["y"]).ok
     with pytest.raises(sliceconv.SliceconvError, match="neither model has a tensor 'w'"):
         sliceconv.diff(left, right, outputs=["w"])

@@ -8,7 +8,7 @@ from sliceconv.errors import Inexpressible, InvalidSlice
 from sliceconv.formats.outline import terms
 from sliceconv.formats.outline.terms import Atom, Term
 from sliceconv.operations.diff import framing
-from sliceconv.operations.diff.aligning import Alignment, alignments
+from sliceconv.operations.diff.aligning import Alignment, alignments, merged
 from sliceconv.operations.diff.bounds import Cut, cut
 from sliceconv.operations.diff.names import shared, shared_atom
 from sliceconv.operations.diff.result import Outcome
@@ -33,6 +33,9 @@ def compare(left: Run, right: Run, sizes: Mapping[Atom, Term]) -> Outcome:
     causes = [next((node.invalid for node in run if node.invalid), "") for run in (left, right)]
     if all(causes):
         return Outcome("unknown", f"on both sides, {causes[0]}")
+    if any(causes) and merged(left[0].shape, right[0].shape) is False:
+        stated = f"{shape_text(left[0].shape)} and {shape_text(right[0].shape)}"
+        return Outcome("unknown", f"the tensors differ already, with the shapes {stated}, and one slice no longer fits")
     if any(causes):
         return Outcome("different", f"on the {'left' if causes[0] else 'right'}, {causes[0] or causes[1]}")
     if len(left) == len(right) == 1 and options[0].perm is None and _same_at_run_time(left[0], right[0]):

@@ -92,7 +92,9 @@ class ByPlace:
                 for node in self._matches.unpaired(nodes):
                     groups[self.place(side, node), *(detail(side, node) for detail in chosen)][side].append(node)
             for ours, theirs in groups.values():
-                self._in_order(ours, theirs)
+                # Slices of shapes and constants look alike, and converters fold some of them away.
+                if self._one_format or len(ours) == len(theirs) == 1 or (ours and ours[0].context.role == "data"):
+                    self._in_order(ours, theirs)
             self._matches.join_duplicates(lefts, rights)
 
     def _in_order(self, *sides: list[SliceNode]) -> None:

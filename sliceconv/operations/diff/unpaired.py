@@ -87,4 +87,9 @@ def alone(side: int, node: SliceNode, models: Sequence[Inspection], shape: Shape
         return Outcome("unknown", f"it seems to be part of what the {there} model does in another kind of op", shape)
     if context.control and context.control not in other.structure:
         return Outcome("unknown", f"it lies in a {context.control}, and the {there} model has none", shape)
-    return Outcome(("missing", "added")[side], f"the {there} model has no slice with this name or in this place", shape)
+    reason = f"the {there} model has no slice with this name or in this place"
+    is_cut_off = len(other.outputs) < len(model.outputs) and set(map(plain_name, context.outputs)).isdisjoint(
+        map(plain_name, other.outputs)
+    )
+    hint = ", nor the output that it feeds. --output compares a part" if is_cut_off else ""
+    return Outcome(("missing", "added")[side], reason + hint, shape)
