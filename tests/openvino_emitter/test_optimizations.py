@@ -1,11 +1,14 @@
 """Ops that OpenVINO runs right alone, and wrong beside others."""
 
 import numpy as np
+import openvino
 import pytest
 
+import sliceconv
 from tests.support.onnx_models import noise, write_onnx
-from tests.support.runtimes import assert_converts
+from tests.support.runtimes import assert_converts, assert_same, run
 
+IN_FP32 = {"INFERENCE_PRECISION_HINT": "f32"}
 NUMBERS = {"minus_one": -1, "one": 1, "two": 2, "three": 3, "four": 4}
 VECTORS = {name: np.int64([number]) for name, number in NUMBERS.items()}
 
@@ -41,3 +44,18 @@ def test_a_whole_quotient_of_floats_stays_whole(tmp_path, rounding):
     text = f"g (float[N,199] x) => (float[N,199] y) {{ quotient = Div(x, divisors)  y = {rounding}(quotient) }}"
     source = write_onnx(tmp_path / "in.onnx", text, divisors=divisors)
     assert_converts(source, "openvino", {"x": np.float32([[1], [7], [-3], [2.5]]) * divisors})
+
+
+@pytest.mark.parametrize("dim", ["3", "N"])
+def test_a_loop_of_no_turns_shows_nothing_of_the_run_before(tmp_path, dim):
+    text = f"""g (float[{dim}] x, int64 turns) => (float[?] y, float[?] longer, float[?] flat) {{
+        y, longer, each = Loop(turns, yes, x, x) <body = b (int64 i, bool go, float[?] v, float[?] w)
+            => (bool on, float[?] next, float[?] more, float[?] old) {{
+            on = Identity(go)  next = Tanh(v)  more = Concat<axis=0>(w, v)  old = Neg(v) }}>
+        flat = Reshape(each, minus_one) }}"""
+    source = write_onnx(tmp_path / "in.onnx", text, yes=np.array(True), **VECTORS)
+    request = openvino.compile_model(sliceconv.convert(source, tmp_path / "out.xml").target, "CPU", IN_FP32)
+    for turns in (2, 0, 1, 0):
+        feeds = {"x": noise(3) + turns, "turns": np.array(turns)}
+        for got, want in zip(request(feeds).values(), run(source, feeds, ["y", "longer", "flat"]), strict=True):
+            assert_same(got, want)
