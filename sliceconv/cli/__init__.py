@@ -1,7 +1,9 @@
 """The command line: one thin module a command."""
 
+import gc
 import importlib
 import io
+import os
 import sys
 from typing import Any
 
@@ -39,5 +41,10 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal's encoding lacks
     failures.unwind_on_signals()
-    with failures.reported(as_json=False):
-        cli(prog_name="sliceconv")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread a core, for no product of ours
+    gc.set_threshold(1_000_000)  # a graph is many objects that all stay alive
+    try:
+        with failures.reported(as_json=False):
+            cli(prog_name="sliceconv")
+    finally:
+        gc.freeze()  # spares the exit a last collection
