@@ -79,6 +79,19 @@ def test_one_slice_may_serve_a_pick_and_a_range(tmp_path):
     assert not sliceconv.diff(source, onnx_model(tmp_path / "m.onnx", body.replace("Sin(q)", "Sin(s)"))).ok
 
 
+def test_the_layout_is_followed_through_a_convolution_over_one_axis(tmp_path):
+    def source(axis):
+        body = "w = ConstantOfShape<value=float[1] {1.0}>({6,6,1}); c = Conv(x, w); y = Slice(c, {1}, {3}, {AXIS})"
+        return onnx_model(tmp_path / "m.onnx", body.replace("AXIS", axis), "float[1,6,6] x")
+
+    def build(tf, x):
+        return tf.nn.conv1d(tf.transpose(x, [0, 2, 1]), tf.ones([1, 6, 6]), 1, "VALID")[:, :, 1:3]
+
+    target = tf_model(tmp_path / "m.pb", build, (1, 6, 6))
+    assert sliceconv.diff(source("1"), target, strict=True).ok
+    assert not sliceconv.diff(source("2"), target).ok
+
+
 def test_a_slice_that_a_converter_needs_for_another_op_is_no_failure(tmp_path):
     weights = "w = ConstantOfShape<value=float[1] {1.0}>({1,1,3,3})"
     source = onnx_model(tmp_path / "m.onnx", f"{weights}; y = ConvTranspose<pads=[2,0,1,0]>(x, w)", "float[1,1,5,5] x")

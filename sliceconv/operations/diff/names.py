@@ -8,11 +8,11 @@ from sliceconv.formats.outline import terms
 from sliceconv.formats.outline.terms import Atom, Term
 
 _CALL = re.compile(r"(^|(?<=/))(Stateful)?PartitionedCall(_\d+)?/")
-_DECORATION = re.compile(r"^serving_default_|(_raw_output_)?(__\d+)*(:0)?$")
+_DECORATION = re.compile(r"^(serving_default_|/)|(_raw_output_)?(__\d+)*(:0)?$")
 
 
 def plain_name(name: str) -> str:
-    """Without TensorFlow's `:0` and the calls of a SavedModel, or the number that tf2onnx appends."""
+    """Without `:0`, the calls of a SavedModel, the number that tf2onnx appends, or a first /."""
     return _DECORATION.sub("", _CALL.sub("", name))
 
 

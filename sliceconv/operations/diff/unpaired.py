@@ -65,7 +65,8 @@ def lowered(nodes: Sequence[SliceNode], model: Inspection, other: Inspection) ->
 
     def is_lowered(node: SliceNode) -> bool:
         words = plain_name(node.context.path).split("/")
-        prefixes = ("/".join(words[: at + 1]) for at in range(len(words)))
+        prefixes = ["/".join(words[: at + 1]) for at in range(len(words))]
+        prefixes += [re.sub(suffix, "", prefixes[-1]) for suffix in (r"_\d+$", r"_output_\d+$")]
         return bool(re.fullmatch(_MADE_UP.get(model.format, ""), node.name)) or not ops.isdisjoint(prefixes)
 
     return list(filter(is_lowered, nodes))

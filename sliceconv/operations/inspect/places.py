@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sliceconv.formats.order import dependency_order
-from sliceconv.formats.outline.dims import ELEMENTWISE, SAME_SHAPE, permutation
+from sliceconv.formats.outline.dims import ELEMENTWISE, SAME_SHAPE, permutation, squeezed_axes
 from sliceconv.formats.outline.graph import Node, Outline, Scope, Tensor
 from sliceconv.formats.outline.tracing import UNKNOWN, producers
 
@@ -104,12 +104,24 @@ class Places:
                 return before.anchor, _short([before.layout[axis] for axis in perm] if before.layout else perm)
             except UNKNOWN:
                 return "", ()
+        if node.kind == "squeeze" and node.inputs:
+            return self._squeezed_layout(node)
         if node.kind in _KEEP_LAYOUT:
             alike = [t for t in node.inputs if t.node and t.dims is not None and len(t.dims) == rank]
             if known := [place for place in map(self.behind, alike) if place.role == DATA]:
                 chosen = max(known, key=lambda place: place.anchor == "image")
                 return chosen.anchor, chosen.layout
         return "input" if node.kind == "input" else "", ()
+
+    def _squeezed_layout(self, node: Node) -> tuple[str, tuple[int, ...]]:
+        """TensorFlow does a convolution over one axis as one over two, and a Squeeze."""
+        before = self.behind(node.inputs[0])
+        try:
+            gone = {axis % len(before.layout) for axis in squeezed_axes(node) if before.layout}
+        except UNKNOWN:
+            return "", ()
+        kept = [label for axis, label in enumerate(before.layout) if axis not in gone]
+        return ("image", _short(list(map(sorted(kept).index, kept)))) if before.anchor == "image" else ("", ())
 
     def _from_outputs(self) -> None:
         pending = []
