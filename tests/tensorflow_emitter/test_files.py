@@ -9,8 +9,11 @@ import tensorflow as tf
 from onnx import helper
 
 import sliceconv
-from sliceconv.emitters.tensorflow import saved_model
+from sliceconv.emitters.common import Options
+from sliceconv.emitters.tensorflow import saved_model, write
 from sliceconv.formats import wire
+from sliceconv.graph.builder import Builder
+from sliceconv.graph.model import Model
 from tests.support.command import FIXTURES
 from tests.support.onnx_models import noise, write_onnx
 from tests.support.runtimes import assert_converts, assert_same, run, run_converted
@@ -111,11 +114,11 @@ def test_a_round_trip_keeps_every_slice(tmp_path):
     assert len(nodes_of(result, "StridedSlice")) == result.slices == 6
 
 
-def test_a_cut_that_a_reader_builds_is_written(tmp_path):
-    with tf.Graph().as_default() as graph:
-        tf.reverse(tf.compat.v1.placeholder("float32", [None, 3], name="x"), [0], name="y")
-    (tmp_path / "in.pb").write_bytes(graph.as_graph_def().SerializeToString())
-    assert_converts(tmp_path / "in.pb", "saved-model", {"x:0": noise(4, 3)})
+def test_a_plain_onnx_slice_in_the_graph_is_written(tmp_path):
+    b = Builder(Model())
+    b.model.add_output("y", b.op("Slice", b.input("x", np.float32, [None]), [-9], [-99], None, [-1]))
+    written = write(b.model, tmp_path / "out.pb", Options("tf"))
+    assert run(tmp_path / "out.pb", {"x:0": np.float32([5, 6, 7])}, written.outputs)[0].tolist() == [5]
 
 
 def test_a_quotient_that_is_rounded_stays_a_quotient(tmp_path):

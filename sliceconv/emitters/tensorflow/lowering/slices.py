@@ -18,7 +18,7 @@ from sliceconv.slices.shapes import output_shape
 
 
 def plain_slice(b: Builder, x: Value, *bounds: Value | None) -> Value:
-    """ONNX's own Slice, which readers and passes build for cuts that are no slices of the source."""
+    """ONNX's own Slice, should a reader or a pass build one in place of a slice node."""
     operands = Operands(b)
     params = operands.fields(**dict(zip(("starts", "ends", "axes", "steps"), bounds, strict=False)))
     return add_slice(b, x, onnx_dialect.decode(params, dims(x)), operands)
