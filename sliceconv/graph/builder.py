@@ -61,9 +61,9 @@ class Builder:
             if (node := value.producer()) is not None and node.name == f"{self.scope}/{node.op_type}":
                 node.name = self.scope
 
-    def input(self, name: str, kind: DTypeLike | ir.TypeProtocol, shape: OpenDims) -> Value:
+    def input(self, name: str, kind: DTypeLike | ir.TypeProtocol | None, shape: OpenDims) -> Value:
         """Add an input to the graph. A dim of None is unknown; a shape of None is an unknown rank."""
-        is_type = isinstance(kind, ir.TensorType | ir.SequenceType | ir.OptionalType)
+        is_type = kind is None or isinstance(kind, ir.TensorType | ir.SequenceType | ir.OptionalType)
         value = Value(name=name, type=kind if is_type else tensor_type(type_code(kind)))  # type: ignore[arg-type]
         self.set_shape(value, shape)
         self.graph.inputs.append(value)
@@ -120,7 +120,7 @@ class Builder:
         """Add a node whose `results` the caller has worked out, with what is `known` of a lone result's elements."""
         if known is not None:
             kind, shape = results[0]
-            assert kind is not None
+            assert isinstance(kind, ir.TensorType)
             known = elements.wrapped(known, kind.dtype.numpy())
             if all(isinstance(item, int) for item in known):
                 return [self.const(np.array(known, kind.dtype.numpy()).reshape([-1] if shape else []))]
@@ -187,7 +187,9 @@ class Builder:
             return None
         shapes = [tuple(d for d in shape or () if isinstance(d, int)) for _, shape in results]
         kind = results[0][0]
-        if kind is None or any(s is None or len(s) > len(sizes) for (_, s), sizes in zip(results, shapes, strict=True)):
+        if not isinstance(kind, ir.TensorType) or any(
+            s is None or len(s) > len(sizes) for (_, s), sizes in zip(results, shapes, strict=True)
+        ):
             return None
         tensors = [value.const_value for value in inputs if value is not None and value.const_value is not None]
         count, result_type = sum(map(math.prod, shapes)), kind.dtype.numpy()
@@ -216,7 +218,7 @@ def _type_names(op_type: str, opset: int, count: int) -> list[str]:
 
 @cache
 def _attribute_types(op_type: str, opset: int) -> dict[str, ir.AttributeType]:
-    return {name: ir.AttributeType(int(a.type)) for name, a in inference.schema(op_type, opset).attributes.items()}
+    return {name: ir.AttributeType(a.type.value) for name, a in inference.schema(op_type, opset).attributes.items()}
 
 
 _CONVERTERS: dict[ir.AttributeType, Any] = {

@@ -76,7 +76,7 @@ def test_a_missing_runtime_gives_the_install_command(tmp_path):
     put(tmp_path / "sitecustomize.py", "import sys\nsys.modules['tensorflow'] = None")
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     done = sliceconv("convert", FIXTURES / "detector.pb", tmp_path / "m.onnx", "--verify", env=environment)
-    assert_refused(done, "needs tensorflow", r"pip install 'sliceconv\[tensorflow\]'")
+    assert_refused(done, "needs tensorflow", "pip install tensorflow")
     assert not (tmp_path / "m.onnx").exists()
 
 

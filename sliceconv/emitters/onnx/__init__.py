@@ -1,5 +1,6 @@
 """Write ONNX."""
 
+from functools import partial
 from pathlib import Path
 
 import onnx
@@ -16,7 +17,7 @@ from sliceconv.formats.wire import Blobs
 from sliceconv.graph.inference import vocabulary
 from sliceconv.graph.model import OPSET, Model
 from sliceconv.graph.slicing import Operands
-from sliceconv.graph.values import FIX_SHAPES, Value, required
+from sliceconv.graph.values import FIX_SHAPES, Value, dims, required
 from sliceconv.slices.dialects import onnx as dialect
 from sliceconv.slices.dialects.common import Step
 
@@ -37,10 +38,14 @@ def write(model: Model, path: Path, options: Options) -> Written:
     for name, value in weights.items():
         tensor = value.const_value
         assert tensor is not None
-        token = blobs.token(tensor.nbytes, lambda value=value: flat_bytes(required(value, "value")))
+        token = blobs.token(tensor.nbytes, partial(_content, value))
         serializer.proto.graph.initializer.add(name=name, data_type=tensor.dtype, dims=tensor.shape, raw_data=token)
     OnnxFile(serializer.proto, blobs).save(path)
     return serializer.written
+
+
+def _content(weight: Value) -> memoryview:
+    return flat_bytes(required(weight, "value"))
 
 
 def _add_slice(x: Value, step: Step, operands: Operands) -> Value:
@@ -55,7 +60,7 @@ def _check(proto: onnx.ModelProto, weights: dict[str, Value]) -> None:
             raise SliceconvError(f"the rank of the output {info.name!r} is not known, and ONNX needs it. {FIX_SHAPES}")
     inputs = proto.graph.input
     count = len(inputs)
-    inputs.extend(onnx.helper.make_tensor_value_info(name, v.dtype, v.shape) for name, v in weights.items())
+    inputs.extend(onnx.helper.make_tensor_value_info(name, v.dtype or 0, dims(v)) for name, v in weights.items())
     try:
         onnx.checker.check_model(proto, full_check=True)
     except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:

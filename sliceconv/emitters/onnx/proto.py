@@ -11,7 +11,7 @@ from sliceconv.formats import wire
 from sliceconv.graph.model import Model
 from sliceconv.graph.values import Value, required, stated_dims, walk
 
-PlaceWeight = Callable[[onnx.GraphProto, str, Value], None]
+PlaceWeight = Callable[[onnx.GraphProto, str, Value], object]
 """Makes a large constant available in the graph under the given name."""
 
 

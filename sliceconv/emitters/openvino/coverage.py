@@ -24,7 +24,7 @@ OPS = frozenset(
 )
 
 # Attributes that the frontend ignores or misreads, each with the one value that it gets right.
-_ONLY = {
+_ONLY: dict[str, dict[str, object]] = {
     "Attention": {"left_window_size": -1, "right_window_size": -1},
     "LSTM": {"input_forget": 0},
     "MeanVarianceNormalization": {"epsilon": None},

@@ -55,9 +55,9 @@ def explicit_transposed_pads(b: Builder, node: ir.Node) -> Sequence[Value] | Non
     if wanted is not None:
         total += strides * [size(x, 2 + at) for at in range(count)] - wanted[-count:]
     if (total < 0).any():
-        return (
-            None if all(isinstance(dim, int) for dim in shape(x)[2:]) else _refuse_dynamic("a kernel below its stride")
-        )
+        if not all(isinstance(dim, int) for dim in shape(x)[2:]):
+            _refuse_dynamic("a kernel below its stride")
+        return None
     first = total // 2 if mode == "SAME_UPPER" else total - total // 2
     return b.ops("ConvTranspose", 1, *node.inputs, **settings | {"pads": [*first, *(total - first)]})
 

@@ -86,7 +86,8 @@ class _Sinker:
         if not worthwhile:
             return
         b = Builder.before(self._model, node)
-        if (rebuilt := rebuild(b, node, perm, lambda value: self._turn(b, value, inverse(perm)))) is None:
+        back = inverse(perm)
+        if (rebuilt := rebuild(b, node, perm, lambda value: self._turn(b, value, back))) is None:
             return
         results, perm = rebuilt
         for old, new in zip(node.outputs, results, strict=True):

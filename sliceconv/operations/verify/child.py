@@ -16,12 +16,8 @@ from typing import Any
 from sliceconv.errors import SliceconvError
 from sliceconv.formats.detect import Format
 
-# For each module in runtimes/: the package that it imports, and what to install to get that.
-_RUNTIMES = {
-    "onnx": ("onnxruntime", "onnxruntime"),
-    "openvino": ("openvino", "openvino"),
-    "tensorflow": ("tensorflow", "'sliceconv[tensorflow]'"),
-}
+# For each module in runtimes/, the package that it imports.
+_RUNTIMES = {"onnx": "onnxruntime", "openvino": "openvino", "tensorflow": "tensorflow"}
 _IMPORT_SECONDS = 120
 """The user's time limit is for their model, so the import has its own."""
 
@@ -47,7 +43,7 @@ class Child:
     """It starts to import its runtime at once. After a crash it starts again, with the same model."""
 
     def __init__(self, runtime: str) -> None:
-        self.runtime, self.name = runtime, _RUNTIMES[runtime][0]
+        self.runtime, self.name = runtime, _RUNTIMES[runtime]
         if importlib.util.find_spec(self.name) is None:
             raise self._missing("is not installed")
         self._load: tuple[Any, ...] = ()
@@ -124,9 +120,7 @@ class Child:
         return answer
 
     def _missing(self, cause: str) -> SliceconvError:
-        return SliceconvError(
-            f"verifying needs {self.name}, which {cause}. Install it with: pip install {_RUNTIMES[self.runtime][1]}"
-        )
+        return SliceconvError(f"verifying needs {self.name}, which {cause}. Install it with: pip install {self.name}")
 
 
 @contextmanager

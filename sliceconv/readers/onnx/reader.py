@@ -20,7 +20,7 @@ from sliceconv.graph.builder import Builder
 from sliceconv.graph.cuts import input_dims
 from sliceconv.graph.inference import Inferred, from_type_proto
 from sliceconv.graph.model import OPSET, Model
-from sliceconv.graph.values import Array, Value, dims, is_constant
+from sliceconv.graph.values import Array, Value, dims, is_constant, stated_dims
 from sliceconv.readers.onnx.node import Node, Subgraph
 from sliceconv.readers.onnx.rules import RULES
 from sliceconv.readers.onnx.upgrades import UPGRADES
@@ -74,7 +74,8 @@ def _stated(proto: onnx.TypeProto | None) -> Inferred:
 
 
 def _tensor_names(graph: onnx.GraphProto) -> list[str]:
-    return [item.name for item in (*graph.input, *graph.initializer)] + [n for node in graph.node for n in node.output]
+    given = [info.name for info in graph.input] + [tensor.name for tensor in graph.initializer]
+    return given + [name for node in graph.node for name in node.output]
 
 
 def _add_inputs(b: Builder, scope: "_Scope", ends: Ends) -> None:
@@ -90,8 +91,7 @@ def _add_inputs(b: Builder, scope: "_Scope", ends: Ends) -> None:
         trial, apart = Builder(Model(opsets=b.model.opsets)), replace(scope, values=ChainMap())
         apart.values.update({name: trial.input(name, *stated[name]) for name in own})
         for name, value in zip(cuts, apart.build(trial, graph, cuts), strict=True):
-            shape = dims(value)
-            stated[name] = value.type, shape and [None if str(dim).startswith("?") else dim for dim in shape]
+            stated[name] = value.type, stated_dims(value)
     for name, (kind, shape) in stated.items():
         if kind is None:
             raise SliceconvError(f"the model does not say what type {name!r} has. Cut at another tensor")
