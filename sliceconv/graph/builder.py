@@ -218,7 +218,8 @@ def _type_names(op_type: str, opset: int, count: int) -> list[str]:
 
 @cache
 def _attribute_types(op_type: str, opset: int) -> dict[str, ir.AttributeType]:
-    return {name: ir.AttributeType(a.type.value) for name, a in inference.schema(op_type, opset).attributes.items()}
+    formals: dict[str, Any] = inference.schema(op_type, opset).attributes
+    return {name: ir.AttributeType(int(formal.type)) for name, formal in formals.items()}
 
 
 _CONVERTERS: dict[ir.AttributeType, Any] = {

@@ -56,7 +56,7 @@ def test_the_same_input_gives_the_same_bytes_and_stays_as_it_was(models, tmp_pat
 
 @pytest.mark.parametrize(("source", "to"), [*ROUTES, ("onnx", "onnx"), ("tf", "tf"), ("openvino", "openvino")])
 def test_layout_turns_an_input(models, source, to):
-    plain = sliceconv.convert(models / SOURCES[source], models / "plain.pb")
+    plain = sliceconv.convert(models / SOURCES[source], models / "plain.onnx", opset=18)
     ((name, image),) = image_feeds(plain, 2).items()
     result = sliceconv.convert(plain.source, models / TARGETS[to], to=to, layouts=[f"{name}=nchw"])
     got = run_converted(result, {name: image.transpose(0, 3, 1, 2).copy()})

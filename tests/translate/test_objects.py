@@ -83,6 +83,11 @@ def test_the_model_optimizer_inverts_two_masks_and_opens_the_axes_it_adds():
     assert found["openvino-mo"] == found["openvino"] | inverted
 
 
+def test_the_model_optimizer_gets_its_masks_without_a_shape():
+    masks = sliceconv.translate("x[..., 1:]", to=["openvino-mo"]).to_json()["openvino-mo"]
+    assert (masks["ellipsis_mask"], masks["begin_mask"][1], masks["end_mask"][1]) == ([1, 0], 1, 0)
+
+
 def test_nd4j_orders_its_masks_in_its_own_way():
     masks, bounds = [1, 2, 4, 8, 16], {"begin": [0, 0, 3, 0, 1], "end": [2, 0, 0, 0, 2], "strides": [1, 1, 2, 1, 1]}
     text, packed = "x[:2, ..., 3::2, None, 1]", [value for values in bounds.values() for value in values]

@@ -58,6 +58,10 @@ def encode(index: Index, shape: Shape = None) -> list[Step]:
         index = Index(tuple(FULL if d == 0 and isinstance(e, Range) else e for e, d in with_dims(index, shape)))
     else:
         return openvino_slice.encode(index, shape)
+    return strided_slices(index, shape)
+
+
+def strided_slices(index: Index, shape: Shape) -> list[Step]:
     return [_strided_slice(part) for part in for_clamping_rule(index, shape)]
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from sliceconv.slices.axes import in_order
 from sliceconv.slices.dialects import openvino
 from sliceconv.slices.dialects.common import Params, Step
 from sliceconv.slices.index import Index
@@ -14,7 +15,9 @@ def decode(params: Params, shape: Shape = None) -> Index:
 
 
 def encode(index: Index, shape: Shape = None) -> list[Step]:
-    steps = openvino.encode(index, shape)
+    # The Model Optimizer itself gives every axis an entry, so it needs no rank from us.
+    as_given = shape is None and index.taken
+    steps = openvino.strided_slices(in_order(index, None), None) if as_given else openvino.encode(index, shape)
     return [replace(step, params=_inverted(step.params)) if step.op == DIALECT.op else step for step in steps]
 
 
