@@ -84,7 +84,7 @@ def test_the_model_optimizer_inverts_two_masks_and_opens_the_axes_it_adds():
 
 
 def test_the_model_optimizer_gets_its_masks_without_a_shape():
-    masks = sliceconv.translate("x[..., 1:]", to=["openvino-mo"]).to_json()["openvino-mo"]
+    masks = translate("x[..., 1:]", to=["openvino-mo"]).to_json()["openvino-mo"]
     assert (masks["ellipsis_mask"], masks["begin_mask"][1], masks["end_mask"][1]) == ([1, 0], 1, 0)
 
 
