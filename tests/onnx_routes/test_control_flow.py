@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
+import sliceconv
 from tests.support.onnx_models import noise, write_onnx
 from tests.support.runtimes import assert_converts
 
@@ -76,3 +77,16 @@ def test_a_branch_whose_condition_is_known_is_folded_away(tmp_path):
     source = write_onnx(tmp_path / "in.onnx", text, **WEIGHTS)
     result = assert_converts(source, "onnx", {"x": noise(4)}, inputs=["x[4]"])
     assert [node.op_type for node in onnx.load(result.target).graph.node] == ["Neg"]
+
+
+def test_a_branch_that_may_squeeze_keeps_no_later_op_from_converting(tmp_path):
+    text = """g (float[N,2,5,T] x) => (float[N,3,?] y) {
+        size = Shape<start=3>(x)  single = Equal(size, one)
+        [maybe] rows = If(single) <then_branch = t () => (float[N,2,5] a) { a = Squeeze(x, last) },
+            else_branch = e () => (float[N,2,5,T] b) { b = Identity(x) }>
+        y = Conv(rows, w) }"""
+    source = write_onnx(tmp_path / "in.onnx", text, w=noise(3, 2, 2), last=np.int64([3]), **WEIGHTS)
+    assert_converts(source, "tf", {"x": noise(2, 2, 5, 1)})
+    with pytest.raises(sliceconv.SliceconvError, match=r"node 'maybe' .*differ in rank.*--input"):
+        sliceconv.convert(source, tmp_path / "out.xml")
+    assert_converts(source, "openvino", {"x": noise(2, 2, 5, 1)}, inputs=["x[?,2,5,1]"])

@@ -3,7 +3,7 @@
 import onnx_ir as ir
 
 from sliceconv.errors import Unsupported
-from sliceconv.graph.values import attributes, constant, dtype, operand
+from sliceconv.graph.values import FIX_SHAPES, attributes, constant, dims, dtype, operand
 
 OPS = frozenset(
     """Abs Acos Acosh Add AffineGrid And ArgMax ArgMin Asin Asinh Atan Atanh Attention AveragePool BatchNormalization
@@ -38,6 +38,10 @@ _ACTIVATIONS = {"relu", "sigmoid", "tanh"}
 
 def check_variant(node: ir.Node) -> None:
     settings = attributes(node)
+    if node.op_type == "If":
+        for pair in zip(settings["then_branch"].outputs, settings["else_branch"].outputs, strict=True):
+            if len({len(shape) for value in pair if (shape := dims(value)) is not None}) > 1:
+                raise Unsupported("its branches differ in rank, which OpenVINO cannot run", FIX_SHAPES)
     for name, only in _ONLY.get(node.op_type, {}).items():
         if settings.get(name, only) != only:
             raise Unsupported(f"OpenVINO does not compute {name}={settings[name]} as ONNX does")

@@ -22,6 +22,7 @@ from sliceconv.graph.inference import Inferred, from_type_proto
 from sliceconv.graph.model import OPSET, Model
 from sliceconv.graph.values import Array, Value, dims, is_constant, stated_dims
 from sliceconv.readers.onnx.node import Node, Subgraph
+from sliceconv.readers.onnx.ranks import restore_ranks
 from sliceconv.readers.onnx.rules import RULES
 from sliceconv.readers.onnx.upgrades import UPGRADES
 
@@ -178,6 +179,7 @@ class _Scope:
                 results = b.add(node.op, inputs, attributes, stated, domain=proto.domain)
             else:
                 node.attributes.pop("consumed_inputs", None)
+                restore_ranks(b, node)
                 rule = RULES.get(node.op) or UPGRADES.get(node.op)
                 results = rule(b, node) if rule else node.rebuilt(b)
             for name, value in zip(names, [results] if isinstance(results, Value) else results, strict=False):
