@@ -30,13 +30,24 @@ def slice_count(path: Path) -> int:
     return sum(node.op in ("Slice", "StridedSlice") for node in GraphDef.FromString(path.read_bytes()).node)
 
 
+def evaluate(path: Path, feeds: dict[str, np.ndarray]) -> np.ndarray:
+    """By OpenVINO's reference kernels, since its CPU device takes many minutes to compile 50,000 nodes."""
+    import openvino
+
+    result = openvino.Tensor(openvino.Type.f32, [0])
+    openvino.Core().read_model(path).evaluate([result], [openvino.Tensor(feeds["x:0"])])
+    return result.data.copy()
+
+
 def main(arguments: list[str]) -> None:
     if arguments[0] == "--slices":
         print(slice_count(Path(arguments[1])))
         return
     for source, target in zip(map(Path, arguments[::2]), map(Path, arguments[1::2]), strict=True):
         feeds, output = ends(source)
-        assert_same(run(target, feeds, [output])[0], run(source, feeds, [output])[0], 1e-3)
+        is_huge_ir = target.suffix == ".xml" and source.name.startswith(("chain", "branches"))
+        got = evaluate(target, feeds) if is_huge_ir else run(target, feeds, [output])[0]
+        assert_same(got, run(source, feeds, [output])[0], 1e-3)
     print("same")
 
 

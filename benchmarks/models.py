@@ -9,7 +9,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from benchmarks import graphs
-from benchmarks.peers import peer_command
+from benchmarks.peers import SLICECONV, peer_command
 from benchmarks.timing import measure
 
 
@@ -69,7 +69,7 @@ def make(path: Path) -> None:
         source = path.with_suffix(".onnx" if path.suffix == ".xml" else ".pb")
         if not source.exists():
             make(source)
-        measure(peer_command(source, path))
+        measure([SLICECONV, "convert", source, path] if path.suffix == ".xml" else peer_command(source, path))
     elif form in ("chain", "branches"):
         graphs.write(path, int(count), length=int(count) if form == "chain" else 50)
     else:
