@@ -137,6 +137,13 @@ def top_k(b: Builder, node: Node) -> Sequence[Value]:
     return node.rebuilt(b, node.input(0), [node.attributes.pop("k")] if node.opset < 10 else node.input(1))
 
 
+@rule("STFT")
+def stft(b: Builder, node: Node) -> Sequence[Value]:
+    """PyTorch leaves out the last axis of a real signal, and onnxruntime takes that."""
+    signal = node.input(0)
+    return node.rebuilt(b, _with_trailing_axes(b, signal, 3 - len(dims(signal) or (0, 0, 0))), *node.inputs[1:])
+
+
 @rule("Scatter")
 def scatter(b: Builder, node: Node) -> Value:
     return b.op("ScatterElements", *node.inputs, **node.attributes)
