@@ -76,11 +76,6 @@ def translate_index(
     return Translation(written, plain_dims(dims), plain_dims(result_dims), tuple(dict.fromkeys(warnings)))
 
 
-def parse_slice(text: str, shape: Shape) -> Index:
-    """A slice as `translate` takes it, behind an optional `DIALECT:`."""
-    return parse_given(text).index(shape)
-
-
 def _in_order_for_high_ranks(index: Index, warn: objects.Warn) -> Index:
     """Axes 1 and -2 swap places at rank 2. An ellipsis between them holds from rank 4 on, and is invalid below."""
     chain = Chain(None)

@@ -4,21 +4,16 @@ from collections.abc import Callable, Sequence
 
 import onnx_ir as ir
 
-from sliceconv.emitters.tensorflow.graph import VARIANT, DType, Graph, Tensor
+from sliceconv.emitters.tensorflow.graph import Graph, Tensor
 from sliceconv.errors import about_node
 from sliceconv.graph.rules import RuleTable
-from sliceconv.graph.values import Value, attributes, dims, dtype
+from sliceconv.graph.values import Value, attributes, dims
 
 Rule = Callable[..., Tensor | Sequence[Tensor]]
 """Takes the `Walker`, the op's inputs in order and its attributes by name. An attribute that it lacks is an error."""
 
 RULES: RuleTable[Rule] = RuleTable()
 rule = RULES.rule
-
-
-def tensor_dtype(value: Value) -> DType:
-    """A sequence is a TensorList."""
-    return VARIANT if isinstance(value.type, ir.SequenceType) else dtype(value)
 
 
 class Walker(Graph):
