@@ -81,3 +81,14 @@ def test_ir_holds_fp32_weights_unless_fp16_is_asked_for(models):
     for got, want in zip(run_converted(half, feeds).values(), run_converted(full, feeds).values(), strict=True):
         assert_same(got, want, 1e-2)
         assert not np.array_equal(got, want)
+
+
+@pytest.mark.parametrize("to", ["onnx", "openvino", "saved-model"])
+def test_layout_at_both_ends_leaves_the_body_of_a_cnn_no_transpose(models, to):
+    cut = {"inputs": ["concat:0"], "outputs": ["Relu:0"], "layouts": ["concat:0=nchw", "Relu:0=nchw"]}
+    result = sliceconv.convert(models / "detector.pb", models / TARGETS[to], to=to, **cut)
+    image = image_feeds(result, 2)["concat:0"]
+    (want,) = run(result.source, {"concat:0": image.transpose(0, 2, 3, 1)}, ["Relu:0"])
+    assert_same(run_converted(result, {"concat:0": image})["Relu:0"], want.transpose(0, 3, 1, 2))
+    if to == "onnx":
+        assert [node.op_type for node in onnx.load(result.target).graph.node] == ["Conv", "Relu"]

@@ -15,7 +15,7 @@ _UNSIGNED = {"uint32": "int64"}
 WIDER: dict[str, dict[str, str]] = {
     **dict.fromkeys(("Clip", "Max", "Min", "Pad"), _SHORT),
     **dict.fromkeys(("ArgMax", "ArgMin"), _SHORT | _UNSIGNED),
-    **dict.fromkeys(("Einsum", "Pow", "Trilu"), _SHORT | _BYTES | _UNSIGNED),
+    **dict.fromkeys(("Einsum", "Trilu"), _SHORT | _BYTES | _UNSIGNED),
     **dict.fromkeys(("CumSum", "ReduceMax", "ReduceMin", "ReduceProd", "ReduceSum"), _UNSIGNED),
     **dict.fromkeys(("DepthToSpace", "SpaceToDepth"), dict.fromkeys(("bool", "int16", "uint16", "int32"), "float64")),
     "NonZero": dict.fromkeys(("float64", "int8", "int16", "uint16", "uint32", "uint64"), "bool"),
