@@ -15,7 +15,7 @@ from sliceconv.errors import about_node
 from sliceconv.graph import elements, folding, inference
 from sliceconv.graph.inference import Inferred, OpenDims, tensor_type
 from sliceconv.graph.model import Model
-from sliceconv.graph.values import Array, Value, dtype, is_constant, required
+from sliceconv.graph.values import Array, Value, dims, dtype, is_constant, required
 
 Operand = Value | Array | np.generic | bool | int | float | Sequence[Any] | None
 """A plain number or list becomes a constant of the dtype that the op's other inputs call for; None is "omitted"."""
@@ -146,6 +146,10 @@ class Builder:
     def dim(self, value: Value, axis: int) -> Value:
         """The size of one axis, as an int64 vector of one element. It is a constant if the size is known."""
         return self.op("Shape", value, start=axis, end=axis + 1 or None)
+
+    def scalar(self, value: Value) -> Value:
+        """A tensor of one element, without its axes."""
+        return value if dims(value) == () else self.op("Reshape", value, [])
 
     def vector(self, *parts: Value | int) -> Value:
         """Join numbers, integer scalars and integer vectors into one int64 vector."""

@@ -63,7 +63,7 @@ def loop(
     length = None if turns is None else max(int(turns.item()), 0)
     results: list[Inferred] = [(value.type, shape) for value, shape in zip(initial, shapes, strict=True)]
     results += [(v.type, None if (each := dims(v)) is None else [length, *each]) for v in stacked]
-    graph = _finished(inner, [going if dims(going) == () else inner.op("Reshape", going, []), *following, *stacked])
+    graph = _finished(inner, [inner.scalar(going), *following, *stacked])
     entered = b.const(True) if condition is None else condition
     return b.add("Loop", [count, entered, *initial], [ir.AttrGraph("body", graph)], results)
 

@@ -59,18 +59,14 @@ def _as_onnxruntime_ends(b: Builder, end: Value, step: Value) -> Value:
 @rule("If")
 def branch(b: Builder, node: Node) -> Sequence[Value]:
     then, otherwise = node.attributes["then_branch"], node.attributes["else_branch"]
-    condition = _scalar(b, node.input(0))
+    condition = b.scalar(node.input(0))
     return control.branch(b, condition, lambda b: then.build(b, []), lambda b: otherwise.build(b, []))
-
-
-def _scalar(b: Builder, value: Value) -> Value:
-    return value if dims(value) == () else b.op("Reshape", value, [])
 
 
 @rule("Loop")
 def loop(b: Builder, node: Node) -> Sequence[Value]:
     initial = [node.input(at) for at in range(2, len(node.inputs))]
-    count, condition = (None if value is None else _scalar(b, value) for value in map(node.optional, (0, 1)))
+    count, condition = (None if value is None else b.scalar(value) for value in map(node.optional, (0, 1)))
 
     def body(b: Builder, turn: Value, carried: Sequence[Value]) -> tuple[Value, Sequence[Value], Sequence[Value]]:
         going, *results = node.attributes["body"].build(b, [turn, b.const(True), *carried])
@@ -101,7 +97,7 @@ def scan(b: Builder, node: Node) -> Sequence[Value]:
         results = node.attributes["body"].build(b, [*carried, *items])
         return b.const(True), results[:states], results[states:]
 
-    results = list(control.loop(b, _scalar(b, b.dim(scanned[0], axes[0])), None, inputs[:states], body))
+    results = list(control.loop(b, b.scalar(b.dim(scanned[0], axes[0])), None, inputs[:states], body))
     for at, stacked in enumerate(results[states:]):
         stacked = flipped(stacked, 0, setting("scan_output_directions", at))
         if axis := setting("scan_output_axes", at):

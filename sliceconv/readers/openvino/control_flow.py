@@ -12,7 +12,7 @@ from sliceconv.graph import control
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.slicing import Operands, add_slice
 from sliceconv.graph.values import Value, constant, dims, rank, shape
-from sliceconv.readers.openvino.node import Node, computed_type, from_front, rule, scalar, transposed
+from sliceconv.readers.openvino.node import Node, computed_type, from_front, rule, transposed
 from sliceconv.readers.openvino.slices import flipped
 from sliceconv.slices.index import FULL, MAX32, Index, NewAxis, Pick, Range
 
@@ -36,7 +36,7 @@ def branch(b: Builder, node: Node) -> Sequence[Value]:
         given = {link.internal: node.inputs[link.external] for link in node.layer.bodies[tag].inputs}
         return lambda b: node.build_body(b, given, [link.internal for link in _output_links(node, tag).values()])
 
-    condition = b.cast(scalar(b, node.inputs[0]), np.bool_)
+    condition = b.cast(b.scalar(node.inputs[0]), np.bool_)
     results = control.branch(b, condition, body("then_body"), body("else_body"))
     return _by_position(dict(zip(sorted(node.used), results, strict=True)))
 
@@ -44,12 +44,12 @@ def branch(b: Builder, node: Node) -> Sequence[Value]:
 @rule("Loop")
 def loop(b: Builder, node: Node) -> Sequence[Value]:
     """A negative trip count is no limit."""
-    count, limits = b.cast(scalar(b, node.inputs[0]), np.int64), _part_counts(b, node)
+    count, limits = b.cast(b.scalar(node.inputs[0]), np.int64), _part_counts(b, node)
     if (known := constant(count)) is None:
         limits.append(b.op("Where", b.op("Less", count, 0), MAX32, count))
     elif known >= 0:
         limits.append(count)
-    return _iterate(b, node, limits, b.cast(scalar(b, node.inputs[1]), np.bool_))
+    return _iterate(b, node, limits, b.cast(b.scalar(node.inputs[1]), np.bool_))
 
 
 @rule("TensorIterator")
@@ -71,7 +71,7 @@ def _part_counts(b: Builder, node: Node) -> list[Value]:
         if link.axis is not None:
             x = node.inputs[link.external]
             _check_whole(link, shape(x)[link.axis])
-            counts.append(scalar(b, b.op("Div", b.dim(x, link.axis), link.part_size)))
+            counts.append(b.scalar(b.op("Div", b.dim(x, link.axis), link.part_size)))
     return counts
 
 
@@ -132,7 +132,7 @@ def _fed(b: Builder, node: Node, link: Link, number: Value) -> Value:
     axis = from_front(link.axis, x)
     start = b.op("Mul", number, link.stride) if link.stride != 1 else number
     if link.stride < 0:
-        start = b.op("Add", start, b.op("Sub", scalar(b, b.dim(x, axis)), link.part_size))
+        start = b.op("Add", start, b.op("Sub", b.scalar(b.dim(x, axis)), link.part_size))
     if link.part_size == 1:
         return add_slice(b, x, Index((*[FULL] * axis, Pick(operands.scalar(start)), NewAxis())), operands)
     bounds = Range(operands.scalar(start), operands.scalar(b.op("Add", start, link.part_size)))

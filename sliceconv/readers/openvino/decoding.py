@@ -6,7 +6,7 @@ import numpy as np
 
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.values import Value, dtype
-from sliceconv.readers.openvino.node import Node, rule, scalar
+from sliceconv.readers.openvino.node import Node, rule
 from sliceconv.readers.openvino.shapes import positions
 
 
@@ -34,7 +34,7 @@ def decode_by_mask(b: Builder, node: Node) -> Value:
 def _decoded(b: Builder, scores: Value, is_inside: Value, blank: Value | None, merges: bool) -> tuple[Value, Value]:
     """The best class of each step, less blanks and repeats, then -1s; and how many classes that leaves."""
     best = b.op("ArgMax", scores, axis=2, keepdims=0)
-    blank = b.op("Sub", b.dim(scores, 2), 1) if blank is None else b.cast(scalar(b, blank), np.int64)
+    blank = b.op("Sub", b.dim(scores, 2), 1) if blank is None else b.cast(b.scalar(blank), np.int64)
     is_dropped = b.op("Or", b.op("Not", is_inside), b.op("Equal", best, blank))
     if merges:
         is_dropped = b.op("Or", is_dropped, b.op("Equal", best, b.op("Pad", best, [0, 1, 0, -1], -1)))

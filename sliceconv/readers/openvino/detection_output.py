@@ -5,7 +5,7 @@ import numpy as np
 from sliceconv.errors import Unsupported
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.values import Value, dtype
-from sliceconv.readers.openvino.node import Node, rule, scalar
+from sliceconv.readers.openvino.node import Node, rule
 from sliceconv.readers.openvino.shapes import positions
 
 _OUT = np.finfo(np.float32).min
@@ -127,6 +127,6 @@ def _listed(b: Builder, node: Node, boxes: Value, scores: Value) -> Value:
     _, order = b.ops("TopK", 2, b.op("Reshape", group, [-1]), b.op("Mul", images, taken), largest=0)
     length = b.op("Mul", images, room)
     rows = b.op("Pad", b.op("Gather", rows, order), b.vector(0, 0, b.op("Mul", images, b.op("Sub", room, taken)), 0))
-    is_end = b.op("Equal", positions(b, length), scalar(b, b.op("ReduceSum", b.cast(is_found, np.int64))))
+    is_end = b.op("Equal", positions(b, length), b.scalar(b.op("ReduceSum", b.cast(is_found, np.int64))))
     rows = b.op("Where", b.op("Unsqueeze", is_end, [1]), [-1, 0, 0, 0, 0, 0, 0], rows)
     return b.op("Reshape", rows, b.vector(1, 1, length, 7))

@@ -5,7 +5,7 @@ import numpy as np
 from sliceconv.errors import Unsupported
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.values import Value, constant, dims, dtype, rank, shape
-from sliceconv.readers.openvino.node import Node, from_front, rule, scalar, transposed
+from sliceconv.readers.openvino.node import Node, from_front, rule, transposed
 from sliceconv.readers.openvino.shapes import positions
 
 _REDUCTIONS = {"none": None, "copy": None, "sum": "add", "prod": "mul", "min": "min", "max": "max"}
@@ -63,7 +63,7 @@ def scatter_nd_update(b: Builder, node: Node) -> Value:
     x, updates = node.inputs[0], node.inputs[2]
     reduction = node.choice("reduction", _REDUCTIONS | {"sub": "add"}, "none")
     if dims(updates) == (1,) and dims(node.inputs[1]) == (rank(x),):
-        updates = scalar(b, updates)
+        updates = b.scalar(updates)
     updates = b.op("Neg", updates) if node.text("reduction", "none") == "sub" else updates
     return b.op("ScatterND", x, _indices(b, node), updates, reduction=reduction)
 
@@ -92,7 +92,7 @@ def scatter_elements_update(b: Builder, node: Node) -> Value:
 @rule("OneHot")
 def one_hot(b: Builder, node: Node) -> Value:
     """By comparison, which leaves a negative index unmatched, as OpenVINO does unless it is told to wrap it."""
-    indices, depth, on, off = b.cast(node.inputs[0], np.int64), *(scalar(b, value) for value in node.inputs[1:])
+    indices, depth, on, off = b.cast(node.inputs[0], np.int64), *(b.scalar(value) for value in node.inputs[1:])
     if node.choice("negative_indices_mode", {"ignore_negative": False, "normalize": True}, "ignore_negative"):
         indices = b.op("Where", b.op("Less", indices, 0), b.op("Add", indices, b.cast(depth, np.int64)), indices)
     axis = node.integer("axis")
@@ -145,6 +145,6 @@ def _bags(b: Builder, node: Node, bag: Value, count: Value, default: Value | Non
         result = b.op("Div", result, b.op("Max", sizes, 1))
     if default is None:
         return result
-    default = b.cast(scalar(b, default), np.int64)
+    default = b.cast(b.scalar(default), np.int64)
     is_filled = b.op("And", b.op("Equal", sizes, 0), b.op("GreaterOrEqual", default, 0))
     return b.op("Where", is_filled, b.op("Gather", table, default), result)

@@ -4,7 +4,7 @@ import numpy as np
 
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.values import Value, dtype, is_constant, rank
-from sliceconv.readers.openvino.node import Node, rule, scalar
+from sliceconv.readers.openvino.node import Node, rule
 from sliceconv.readers.openvino.shapes import positions
 
 
@@ -37,7 +37,7 @@ def attention(b: Builder, node: Node) -> Value:
     mask, scale, sink = map(node.optional, (3, 4, 5))
     if scale is None:
         scale = b.op("Reciprocal", b.op("Sqrt", b.cast(b.dim(query, -1), dtype(query))))
-    scores = b.op("Mul", b.op("MatMul", query, swapped(b, key)), scalar(b, scale))
+    scores = b.op("Mul", b.op("MatMul", query, swapped(b, key)), b.scalar(scale))
     if node.flag("causal"):
         rows = b.op("Unsqueeze", positions(b, b.dim(query, -2)), [1])
         mask = b.op("LessOrEqual", positions(b, b.dim(key, -2)), rows)

@@ -11,7 +11,7 @@ from sliceconv.formats.openvino import tensors
 from sliceconv.formats.openvino.file import Layer
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.rules import RuleTable
-from sliceconv.graph.values import Value, dims, dtype, ints, rank
+from sliceconv.graph.values import Value, dtype, ints, rank
 
 Choice = TypeVar("Choice")
 BuildBody = Callable[[Builder, Mapping[Layer, Value], Sequence[Layer]], list[Value]]
@@ -81,11 +81,6 @@ def from_front(axis: int, x: Value) -> int:
     if not -max(rank(x), 1) <= axis < max(rank(x), 1):
         raise SliceconvError(f"axis {axis} is outside a tensor of rank {rank(x)}")
     return axis % max(rank(x), 1)
-
-
-def scalar(b: Builder, value: Value) -> Value:
-    """OpenVINO takes a vector of one element wherever it takes a scalar."""
-    return value if dims(value) == () else b.op("Reshape", value, [])
 
 
 def transposed(b: Builder, x: Value, perm: Sequence[int]) -> Value:

@@ -7,7 +7,7 @@ import numpy as np
 from sliceconv.errors import Unsupported
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.values import Value, constant, dims, dtype, is_constant, rank
-from sliceconv.readers.openvino.node import Node, rule, scalar
+from sliceconv.readers.openvino.node import Node, rule
 
 _REDUCTIONS = ("ReduceL1", "ReduceL2", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum")
 _BY_LOWER_CASE = {op.lower(): op for op in _REDUCTIONS}
@@ -41,7 +41,7 @@ def reduce_logical(b: Builder, node: Node) -> Value:
 
 @rule("CumSum")
 def cumulative_sum(b: Builder, node: Node) -> Value:
-    axis = b.cast(scalar(b, node.optional(1) or b.const(0)), np.int64)
+    axis = b.cast(b.scalar(node.optional(1) or b.const(0)), np.int64)
     return b.op("CumSum", node.inputs[0], axis, exclusive=node.flag("exclusive"), reverse=node.flag("reverse"))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from sliceconv.errors import Unsupported
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.values import Value, dtype, ints
-from sliceconv.readers.openvino.node import Node, computed_type, rule, scalar
+from sliceconv.readers.openvino.node import Node, computed_type, rule
 
 
 def _uniform(b: Builder, node: Node, sizes: Value) -> Value:
@@ -18,7 +18,7 @@ def _uniform(b: Builder, node: Node, sizes: Value) -> Value:
 def random_uniform(b: Builder, node: Node) -> Value:
     kind = computed_type(node.element_type("output_type"))
     wide = kind if kind.kind == "f" else np.float64
-    low, high = (b.cast(scalar(b, value), wide) for value in node.inputs[1:])
+    low, high = (b.cast(b.scalar(value), wide) for value in node.inputs[1:])
     fractions = b.cast(_uniform(b, node, b.vector(node.inputs[0])), wide)
     drawn = b.op("Add", b.op("Mul", fractions, b.op("Sub", high, low)), low)
     return drawn if kind.kind == "f" else b.cast(b.op("Floor", drawn), kind)

@@ -8,7 +8,7 @@ from sliceconv.errors import SliceconvError, Unsupported
 from sliceconv.graph.builder import Builder, Operand
 from sliceconv.graph.elements import elements
 from sliceconv.graph.values import FIX_SHAPES, Value, constant, dims, dtype, ints, is_constant, rank, shape, size
-from sliceconv.readers.openvino.node import Node, computed_type, from_front, rule, scalar, transposed
+from sliceconv.readers.openvino.node import Node, computed_type, from_front, rule, transposed
 
 
 @rule("ShapeOf")
@@ -20,7 +20,7 @@ def shape_of(b: Builder, node: Node) -> Value:
 def reshape(b: Builder, node: Node) -> Value:
     x, target = node.inputs
     if dims(target) == ():
-        return scalar(b, x)
+        return b.scalar(x)
     may_be_zero = not all(isinstance(item, int) and item for item in elements(target) or ()) or not elements(target)
     keeps_zero = may_be_zero and dims(target) != (0,) and not node.flag("special_zero")
     return b.op("Reshape", x, b.cast(target, np.int64), allowzero=keeps_zero or None)
@@ -103,7 +103,7 @@ def tile(b: Builder, node: Node) -> Value:
 def range_(b: Builder, node: Node) -> Value:
     kind = computed_type(node.element_type("output_type")) if node.opset >= 4 else dtype(node.inputs[0])
     wide = kind if kind.kind == "f" or kind == np.int32 else np.dtype(np.int64)
-    bounds = [scalar(b, value) for value in node.inputs]
+    bounds = [b.scalar(value) for value in node.inputs]
     if kind.kind != "f" and any(dtype(value).kind == "f" and not is_constant(value) for value in bounds):
         # OpenVINO cuts constant bounds to integers, but counts in floats at run time.
         return b.cast(b.op("Round", b.op("Range", *(b.cast(value, np.float32) for value in bounds))), kind)
@@ -112,7 +112,7 @@ def range_(b: Builder, node: Node) -> Value:
 
 def positions(b: Builder, count: Value) -> Value:
     """0, 1, ... up to `count`."""
-    return b.op("Range", 0, scalar(b, b.cast(count, np.int64)), 1)
+    return b.op("Range", 0, b.scalar(b.cast(count, np.int64)), 1)
 
 
 @rule("Eye")
@@ -137,7 +137,7 @@ def pad(b: Builder, node: Node) -> Value:
     before, after = (b.vector(value) for value in node.inputs[1:3])
     mode = node.choice("pad_mode", {mode: mode for mode in ("constant", "edge", "reflect", "symmetric")})
     if mode == "constant":
-        return padded(b, x, b.vector(before, after), None if fill is None else scalar(b, fill))
+        return padded(b, x, b.vector(before, after), None if fill is None else b.scalar(fill))
     known = constant(pads := b.vector(before, after))
     if mode != "symmetric" and ((known is not None and (known >= 0).all()) or node.opset < 12):
         return padded(b, x, pads, mode=mode)
@@ -149,7 +149,7 @@ def pad(b: Builder, node: Node) -> Value:
 
 
 def _padded_by_index(b: Builder, x: Value, axis: int, before: Value, after: Value, mode: str) -> Value:
-    length = scalar(b, b.dim(x, axis))
+    length = b.scalar(b.dim(x, axis))
     at, last = b.op("Range", b.op("Neg", before), b.op("Add", length, after), 1), b.op("Sub", length, 1)
     if mode == "edge":
         return b.op("Gather", x, b.op("Min", b.op("Max", at, 0), last), axis=axis)

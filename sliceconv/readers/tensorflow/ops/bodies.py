@@ -11,7 +11,6 @@ from sliceconv.graph.model import new_graph
 from sliceconv.graph.values import Value, dims, dtype, shape
 from sliceconv.readers.tensorflow.items import Complex, Item, TensorList
 from sliceconv.readers.tensorflow.node import as_tensor
-from sliceconv.readers.tensorflow.ops.common import scalar
 from sliceconv.readers.tensorflow.ops.lists import fitted
 
 
@@ -67,4 +66,4 @@ def truth(b: Builder, x: Value) -> Value:
         is_scalar = b.op("Equal", b.op("Size", b.op("Shape", x)), 0)
         nonzero = b.op("Greater", b.op("ReduceSum", b.cast(b.cast(x, np.bool_), np.int32), keepdims=0), 0)
         return b.op("And", filled, b.op("Or", nonzero, b.op("Not", is_scalar)))
-    return scalar(b, b.cast(x, np.bool_))
+    return b.scalar(b.cast(x, np.bool_))

@@ -12,7 +12,6 @@ from sliceconv.readers.tensorflow.frames import INSIDE_LOOP
 from sliceconv.readers.tensorflow.items import Item
 from sliceconv.readers.tensorflow.node import Node, rule
 from sliceconv.readers.tensorflow.ops.bodies import lacks_rank, ranked_like, regrouped, rehearsed, tensors, truth
-from sliceconv.readers.tensorflow.ops.common import scalar
 
 Fill = Callable[[Builder], Sequence[Item]]
 
@@ -30,7 +29,7 @@ def branch(b: Builder, node: Node) -> Sequence[Item | None]:
         if node.kind.endswith("If"):
             condition = truth(b, node.input(0))
         else:  # an index out of range takes the last branch
-            index = scalar(b, node.input(0))
+            index = b.scalar(node.input(0))
             condition = b.op("And", b.op("GreaterOrEqual", index, 0), b.op("LessOrEqual", index, middle))
         return _either(b, condition, partial(among, first, middle), partial(among, middle + 1, last), rehearse)
 

@@ -14,10 +14,6 @@ from sliceconv.readers.tensorflow.node import Node
 from sliceconv.slices.index import FULL, Index, Range, Rest
 
 
-def scalar(b: Builder, x: Value) -> Value:
-    return x if dims(x) == () else b.op("Reshape", x, [])
-
-
 def one_int(value: Value, what: str) -> int:
     (number,) = ints(value, what)
     return number
@@ -70,7 +66,7 @@ def filled(b: Builder, shape: Value, value: float, kind: DTypeLike) -> Value:
 
 
 def iota(b: Builder, count: Value | int, kind: DTypeLike = np.int64) -> Value:
-    return b.cast(b.op("Range", 0, scalar(b, b.vector(count)), 1), kind)
+    return b.cast(b.op("Range", 0, b.scalar(b.vector(count)), 1), kind)
 
 
 def clamp(b: Builder, x: Value, low: Operand, high: Operand) -> Value:

@@ -8,7 +8,7 @@ from sliceconv.graph import control
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.values import Value, dtype, required, size
 from sliceconv.readers.tensorflow.node import Node, rule
-from sliceconv.readers.tensorflow.ops.common import filled, iota, reshape, scalar, shape_of, tell_shape, unsqueeze
+from sliceconv.readers.tensorflow.ops.common import filled, iota, reshape, shape_of, tell_shape, unsqueeze
 from sliceconv.readers.tensorflow.ops.lists import lengthened
 
 _LOWEST = float(np.finfo(np.float32).min)
@@ -39,7 +39,7 @@ def non_max_suppression(b: Builder, node: Node) -> Sequence[Value]:
     results = [b.cast(kept, np.int32), *[kept_scores] * (len(settings) > 2)]
     if node.kind.endswith(("V4", "V5")) and node["pad_to_max_output_size"]:
         results = [reshape(b, lengthened(b, value, b.vector(most)), most) for value in results]
-    return [*results, b.cast(scalar(b, b.dim(kept, 0)), np.int32)]
+    return [*results, b.cast(b.scalar(b.dim(kept, 0)), np.int32)]
 
 
 def _soft(b: Builder, boxes: Value, scores: Value, most: Value, least: Value, sigma: float) -> Sequence[Value]:
@@ -65,7 +65,7 @@ def _soft(b: Builder, boxes: Value, scores: Value, most: Value, least: Value, si
         rest = above(b, b.op("Where", b.op("Equal", iota(b, b.dim(scores, 0)), best), -np.inf, lowered))
         return any_left(b, rest), [rest], [best, score]
 
-    return control.loop(b, scalar(b, b.cast(most, np.int64)), any_left(b, scores), [above(b, scores)], body)[1:]
+    return control.loop(b, b.scalar(b.cast(most, np.int64)), any_left(b, scores), [above(b, scores)], body)[1:]
 
 
 @rule(

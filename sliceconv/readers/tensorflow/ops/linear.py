@@ -10,7 +10,6 @@ from sliceconv.readers.tensorflow.ops.common import (
     iota,
     is_channels_last,
     reshape,
-    scalar,
     shape_of,
     transpose,
     unsqueeze,
@@ -77,7 +76,7 @@ def band_part(b: Builder, node: Node) -> Value:
     above = _diagonal_numbers(b, b.dim(x, -2), b.dim(x, -1))
     keep = b.const(True)
     for limit, distance in ((node.input(1), b.op("Neg", above)), (node.input(2), above)):
-        limit = scalar(b, b.cast(limit, np.int64))
+        limit = b.scalar(b.cast(limit, np.int64))
         if (known := constant(limit)) is None or known >= 0:
             keep = b.op("And", keep, b.op("Or", b.op("Less", limit, 0), b.op("LessOrEqual", distance, limit)))
     return b.op("Where", keep, x, 0)

@@ -12,7 +12,7 @@ from sliceconv.graph.elements import elements
 from sliceconv.graph.values import Value, constant, dims, dtype, rank, shape
 from sliceconv.readers.tensorflow.items import Item, Joined, TensorList
 from sliceconv.readers.tensorflow.node import Node, rule
-from sliceconv.readers.tensorflow.ops.common import cut, filled, reshape, scalar, shape_of, tell_shape, unsqueeze
+from sliceconv.readers.tensorflow.ops.common import cut, filled, reshape, shape_of, tell_shape, unsqueeze
 
 CONCATS = ("TensorArrayConcatV3", "TensorListConcat", "TensorListConcatV2")
 
@@ -208,7 +208,7 @@ def resize(b: Builder, node: Node) -> Item:
 
 @rule("TensorListLength", "TensorArraySizeV3")
 def length_(b: Builder, node: Node) -> Value:
-    return b.cast(scalar(b, b.dim(_list(node.items[-1]).rows, 0)), np.int32)
+    return b.cast(b.scalar(b.dim(_list(node.items[-1]).rows, 0)), np.int32)
 
 
 @rule("TensorListElementShape")

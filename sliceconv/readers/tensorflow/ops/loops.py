@@ -12,7 +12,7 @@ from sliceconv.graph.values import Value, constant, dims, dtype, shape
 from sliceconv.readers.tensorflow.items import Item, Joined, TensorList
 from sliceconv.readers.tensorflow.node import Node, as_tensor, rule
 from sliceconv.readers.tensorflow.ops.bodies import lacks_rank, ranked_like, regrouped, rehearsed, tensors, truth
-from sliceconv.readers.tensorflow.ops.common import filled, reshape, scalar, shape_of
+from sliceconv.readers.tensorflow.ops.common import filled, reshape, shape_of
 from sliceconv.readers.tensorflow.ops.lists import CONCATS, appended, fitted, lengthened
 from sliceconv.readers.tensorflow.ops.loop_roles import Roles
 
@@ -111,7 +111,7 @@ class _Loop:
         roles, counts = self._roles, []
         limits = self._node.context.run(b, roles.test, self._arguments({}), [limit for _, limit in roles.limits])
         for (at, _), limit in zip(roles.limits, limits, strict=True):
-            ends = (b.cast(scalar(b, value), np.int64) for value in (as_tensor(limit), self._node.input(at)))
+            ends = (b.cast(b.scalar(value), np.int64) for value in (as_tensor(limit), self._node.input(at)))
             counts.append(b.op("Sub", *ends))
         return b.op("Max", reduce(lambda p, q: b.op("Min", p, q), counts), 0) if counts else None
 

@@ -8,7 +8,6 @@ from sliceconv.graph import control
 from sliceconv.graph.builder import Builder
 from sliceconv.graph.values import Value, size
 from sliceconv.readers.tensorflow.node import Node, rule
-from sliceconv.readers.tensorflow.ops.common import scalar
 from sliceconv.readers.tensorflow.ops.lists import lengthened
 
 _LSTM_OUTPUTS = "i cs f o ci co h"
@@ -58,7 +57,7 @@ def lstm(b: Builder, node: Node) -> Sequence[Value | None]:
         results = _lstm_step(b, node, b.op("Gather", sequence, turn), *carried)
         return b.const(True), [results[1], results[-1]], [results[at] for at in used]
 
-    stacked = control.loop(b, scalar(b, b.cast(count, np.int64)), None, initial, body)[2:]
+    stacked = control.loop(b, b.scalar(b.cast(count, np.int64)), None, initial, body)[2:]
     results = {at: lengthened(b, rows, b.dim(sequence, 0)) for at, rows in zip(used, stacked, strict=True)}
     return [results.get(at) for at in range(max(used) + 1)]
 

@@ -13,7 +13,6 @@ from sliceconv.readers.tensorflow.ops.common import (
     iota,
     like,
     one_int,
-    scalar,
     tell_shape,
     unsqueeze,
     widened,
@@ -71,7 +70,7 @@ def arg_extreme(b: Builder, node: Node) -> Value:
 
 @rule("Cumsum", exclusive=False, reverse=False)
 def cumsum(b: Builder, node: Node) -> Value:
-    x, axis = node.input(0), scalar(b, node.input(1))
+    x, axis = node.input(0), b.scalar(node.input(1))
     return b.cast(b.op("CumSum", widened(b, x), axis, exclusive=node["exclusive"], reverse=node["reverse"]), dtype(x))
 
 

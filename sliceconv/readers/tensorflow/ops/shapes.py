@@ -15,7 +15,6 @@ from sliceconv.readers.tensorflow.ops.common import (
     like,
     one_int,
     reshape,
-    scalar,
     shape_of,
     tell_shape,
     transpose,
@@ -186,7 +185,7 @@ def pad_axes(b: Builder, x: Value, paddings: Value, first: int) -> Value:
 @rule("Pad", "PadV2")
 def pad_(b: Builder, node: Node) -> Value:
     x, paddings, *fill = node.inputs
-    return pad(b, x, paddings, scalar(b, fill[0]) if fill else None)
+    return pad(b, x, paddings, b.scalar(fill[0]) if fill else None)
 
 
 @rule("MirrorPad")
@@ -198,7 +197,7 @@ def mirror_pad(b: Builder, node: Node) -> Value:
         row = b.op("Gather", b.cast(paddings, np.int64), np.int64(axis))
         if (known := constant(row)) is None or known.any():
             before, after = (b.op("Gather", row, np.int64(side)) for side in (0, 1))
-            length = scalar(b, b.dim(x, axis))
+            length = b.scalar(b.dim(x, axis))
             at = b.op("Range", b.op("Neg", before), b.op("Add", length, after), 1)
             at = b.op("Max", at, b.op("Sub", -1, at))
             x = b.op("Gather", x, b.op("Min", at, b.op("Sub", b.op("Sub", b.op("Mul", length, 2), 1), at)), axis=axis)

@@ -6,7 +6,7 @@ from sliceconv.graph.builder import Builder, type_code
 from sliceconv.graph.values import Value, constant, dtype
 from sliceconv.readers.tensorflow.items import Complex, Item
 from sliceconv.readers.tensorflow.node import Node, rule
-from sliceconv.readers.tensorflow.ops.common import filled, like, scalar, shape_of
+from sliceconv.readers.tensorflow.ops.common import filled, like, shape_of
 from sliceconv.readers.tensorflow.program import IDENTITIES, VARIABLES
 
 
@@ -32,7 +32,7 @@ def fill(b: Builder, node: Node) -> Value:
     shape, value = b.vector(node.input(0)), node.input(1)
     if (known := constant(value)) is not None and known.dtype != object:
         return filled(b, shape, known.item(), known.dtype)
-    return b.op("Expand", scalar(b, value), shape)
+    return b.op("Expand", b.scalar(value), shape)
 
 
 @rule("Empty")
@@ -50,7 +50,7 @@ def filled_like(b: Builder, node: Node) -> Value:
 def range_(b: Builder, node: Node) -> Value:
     kind = dtype(node.input(0))
     wide = np.float32 if kind == np.float16 else kind
-    return b.cast(b.op("Range", *(b.cast(scalar(b, value), wide) for value in node.inputs)), kind)
+    return b.cast(b.op("Range", *(b.cast(b.scalar(value), wide) for value in node.inputs)), kind)
 
 
 @rule("LinSpace")
